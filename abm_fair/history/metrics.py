@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -32,6 +32,23 @@ class Noted(NamedTuple):
 def undefined(why: str) -> Noted:
     """Return what a metric gives in place of a number that does not exist."""
     return Noted(math.nan, why)
+
+
+@dataclass(frozen=True)
+class Definition:
+    """What a metric means, for reports and for the table of definitions in a run folder."""
+
+    label: str
+    """Words for it in a sentence: "mean days unresolved"."""
+    _: KW_ONLY
+    unit: str = ""
+    """For its axis: "days", "cases" or "share"."""
+    among: str = ""
+    """Who or what is counted, which for a mean or a share is the denominator."""
+    window: str = "the whole run"
+    higher_is_better: bool | None = None
+    bounds: tuple[float | None, float | None] = (None, None)
+    """The least and most that it can be. No interval is shown beyond them."""
 
 
 @dataclass(frozen=True)
