@@ -3,6 +3,7 @@
 Rates and timings are the defaults of ML-fairness-gym's SIR model, in which vaccines come at once.
 """
 
+from functools import partial
 from typing import Annotated, Literal
 
 import networkx as nx
@@ -11,7 +12,7 @@ import pandas as pd
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from abm_fair.engine import Agent, Decision, Numbers, OneOf, Phase, World
-from abm_fair.history import Outcome
+from abm_fair.history import Definition, Outcome
 from abm_fair.settings import Settings
 
 Chance = Annotated[float, Field(ge=0, le=1)]
@@ -116,12 +117,22 @@ def prevalence(history):
     return pd.DataFrame(ill & ~recovered).groupby(history.agents["community"]).mean().T
 
 
+per_person = partial(Definition, unit="share", among="people", bounds=(0, 1))
+
+
 class Contagion(World):
     """An illness spreads between contacts, and a clinic chooses who gets its few vaccines."""
 
     Settings = ContagionSettings
     policies = {"random": AtRandom, "centrality": MostCentral}
     metrics = [health]
+    definitions = {
+        "share_ill": per_person("share who fell ill", higher_is_better=False),
+        "steps_ill": per_person(
+            "mean steps ill", unit="steps", higher_is_better=False, bounds=(0, None)
+        ),
+        "share_vaccinated": per_person("share vaccinated in time"),
+    }
     outcome = Outcome("steps ill", steps_ill, higher_is_better=False)
     series = {"Share ill, by community": prevalence}
     unit = "steps"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from abm_fair.history import History, Outcome
+from abm_fair.history import Definition, History, Outcome
 
 _POINTS = 50
 
@@ -58,11 +58,26 @@ def _by_group(value: str) -> Callable[[History], pd.DataFrame]:
 
 
 METRICS = (threshold, selection)
-HEADLINES = {
-    "threshold": "final threshold",
-    "accuracy": "share of decisions that are right",
-    "burden": "cost for the eligible to reach the threshold, per applicant",
+DEFINITIONS = {
+    "threshold": Definition(
+        "final threshold", unit="score", among="the college", window="the last round", bounds=(0, 1)
+    ),
+    "accuracy": Definition(
+        "share of decisions that are right",
+        unit="share",
+        among="applications, those of the open rounds included",
+        higher_is_better=True,
+        bounds=(0, 1),
+    ),
+    "burden": Definition(
+        "cost for the eligible to reach the threshold, per application",
+        unit="worth of a place",
+        among="applications; one who is not eligible counts as 0",
+        higher_is_better=False,
+        bounds=(0, None),
+    ),
 }
+HEADLINES = ("threshold", "accuracy", "burden")
 OUTCOME = Outcome("worth of a place, less what was paid", _benefit, higher_is_better=True)
 SERIES = {
     "Published threshold, as a score": _thresholds,

@@ -9,7 +9,7 @@ import pandas as pd
 from abm_fair.engine import Decision, Number, Numbers, Record, World
 from abm_fair.engine.draws import Block
 from abm_fair.models.admissions.agents import Applicant, College
-from abm_fair.models.admissions.metrics import HEADLINES, METRICS, OUTCOME, SERIES
+from abm_fair.models.admissions.metrics import DEFINITIONS, HEADLINES, METRICS, OUTCOME, SERIES
 from abm_fair.models.admissions.policies import POLICIES
 from abm_fair.models.admissions.settings import AdmissionsSettings
 
@@ -22,6 +22,7 @@ class Admissions(World):
     Settings = AdmissionsSettings
     policies = POLICIES
     metrics = METRICS
+    definitions = DEFINITIONS
     headlines = HEADLINES
     outcome = OUTCOME
     series = SERIES

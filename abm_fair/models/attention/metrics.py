@@ -1,12 +1,13 @@
 """What was discovered and what was missed."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from abm_fair.history import History, Outcome, undefined
+from abm_fair.history import Definition, History, Outcome, undefined
 
 _POINTS = 100
 
@@ -46,11 +47,25 @@ def _by_site(value: str) -> Callable[[History], pd.DataFrame]:
 
 
 METRICS = (incidents,)
-HEADLINES = {
-    "discovered": "incidents discovered",
-    "missed": "incidents missed",
-    "discovery_gap": "widest gap between sites in the share of incidents discovered",
+_count = partial(Definition, unit="incidents", among="incidents at all sites", bounds=(0, None))
+DEFINITIONS = {
+    "discovered": _count("incidents discovered", higher_is_better=True),
+    "missed": _count("incidents missed", higher_is_better=False),
+    "discovery_gap": Definition(
+        "widest gap between sites in the share of incidents discovered",
+        unit="share",
+        among="each site's incidents; sites without any are left out",
+        higher_is_better=False,
+        bounds=(0, 1),
+    ),
+    "infeasible_steps": _count(
+        "steps in which the policy could not meet its constraint",
+        unit="steps",
+        among="steps",
+        higher_is_better=False,
+    ),
 }
+HEADLINES = ("discovered", "missed", "discovery_gap")
 OUTCOME = Outcome("incidents missed", _missed, higher_is_better=False)
 SERIES = {
     "True rate of incidents per step, by site": _by_site("hidden_rate"),

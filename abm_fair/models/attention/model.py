@@ -14,7 +14,7 @@ from abm_fair.engine import (
     YesNo,
 )
 from abm_fair.models.attention.agents import Inspector, Site
-from abm_fair.models.attention.metrics import HEADLINES, METRICS, OUTCOME, SERIES
+from abm_fair.models.attention.metrics import DEFINITIONS, HEADLINES, METRICS, OUTCOME, SERIES
 from abm_fair.models.attention.policies import POLICIES
 from abm_fair.models.attention.settings import AttentionSettings
 
@@ -31,6 +31,7 @@ class Attention(World):
     Settings = AttentionSettings
     policies = POLICIES
     metrics = METRICS
+    definitions = DEFINITIONS
     headlines = HEADLINES
     outcome = OUTCOME
     series = SERIES

@@ -1,11 +1,12 @@
 """What lending did to each group, and to the lender."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from abm_fair.history import History, Outcome, undefined
+from abm_fair.history import Definition, History, Outcome, undefined
 from abm_fair.history.trajectories import distribution
 
 _POINTS = 50
@@ -136,12 +137,29 @@ def _scores(history: History) -> pd.DataFrame:
 
 
 METRICS = (credit, profits)
-HEADLINES = {
-    "loans": "loans granted",
-    "repay_probability": "final mean chance of repaying",
-    "tpr": "share approved, of those who would have repaid",
-    "profit": "the lender's profit",
+_count = partial(Definition, among="applications", bounds=(0, None))
+_share = partial(Definition, unit="share", higher_is_better=True, bounds=(0, 1))
+_money = partial(Definition, unit="money", among="its loans that have ended", higher_is_better=True)
+DEFINITIONS = {
+    "loans": _count("loans granted", unit="loans", among="applications, to either lender"),
+    "repay_probability": _share(
+        "final mean chance of repaying", among="people, each once", window="at the end"
+    ),
+    "tpr": _share(
+        "share approved, of those who would have repaid",
+        among="applications that would be repaid, given up and open ones included",
+    ),
+    "wait": _count(
+        "mean wait for an answer",
+        unit="steps",
+        among="applications; given up and open ones count with their time so far",
+        higher_is_better=False,
+    ),
+    "gave_up": _count("applications given up", unit="applications", higher_is_better=False),
+    "profit": _money("the lender's profit"),
+    "rival_profit": _money("the rival's profit"),
 }
+HEADLINES = ("loans", "repay_probability", "tpr", "profit")
 OUTCOME = Outcome("final chance of repaying", _final_credit, higher_is_better=True)
 SERIES = {
     "Mean chance of repaying, by group": _credit,

@@ -1,12 +1,13 @@
 """What is measured of a pipeline, by district and in all. docs/pipeline.md defines each."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from abm_fair.history import HIDDEN, History, Noted, Outcome, undefined
+from abm_fair.history import HIDDEN, Definition, History, Noted, Outcome, undefined
 from abm_fair.models.pipeline.cases import ENDINGS, Cases
 
 GROWING = "the backlog keeps growing, so this holds for this run only and is no steady state"
@@ -84,10 +85,61 @@ def _days_unresolved(history: History) -> pd.DataFrame:
 
 
 METRICS = (service, added_events)
-HEADLINES = {
-    "days_unresolved": "mean days unresolved of new cases, dropped and open ones included",
-    f"resolved_in_{_HORIZON}_days": f"share done or declined within {_HORIZON} days",
-    "starting_backlog_days": "mean further days unresolved, for cases open at the start",
-    "risk_days": "days of true risk until done, per incident",
+_NEW = "cases first reported after the warm-up"
+_count = partial(Definition, unit="cases", among=_NEW, bounds=(0, None))
+_share = partial(Definition, unit="share", among=_NEW, higher_is_better=True, bounds=(0, 1))
+_days = partial(Definition, unit="days", higher_is_better=False, bounds=(0, None))
+DEFINITIONS = {
+    "cases": _count("new cases"),
+    "done": _count("cases done", higher_is_better=True),
+    "declined": _count("cases declined"),
+    "dropped": _count("cases dropped", higher_is_better=False),
+    "open": _count("cases still open", window="at the end", higher_is_better=False),
+    "unreported": _count(
+        "incidents not yet reported",
+        unit="incidents",
+        among="incidents that arose after the warm-up",
+        window="at the end",
+        higher_is_better=False,
+    ),
+    "*_share": _share("share that finished {}"),
+    "*_wait": _days(
+        "mean days in the queue for {}",
+        among="new cases that joined it; dropped and waiting ones count with their time so far",
+    ),
+    "*_backlog": _count(
+        "cases waiting for {}",
+        among="all cases, the starting backlog included",
+        window="at the end",
+        higher_is_better=False,
+    ),
+    f"resolved_in_{_HORIZON}_days": _share(
+        f"share done or declined within {_HORIZON} days",
+        among=f"new cases reported at least {_HORIZON} days before the end",
+        window=f"{_HORIZON} days from the first report",
+    ),
+    "days_unresolved": _days(
+        "mean days unresolved",
+        among="new cases; dropped and open ones count until the end",
+        window="from the first report until done or declined",
+    ),
+    "starting_backlog_days": _days(
+        "mean further days unresolved of the starting backlog",
+        among="cases open at the start; dropped and open ones count until the end",
+        window="from day 0 until done or declined",
+    ),
+    "risk_days": _days(
+        "mean days of true risk until done",
+        unit="risk-days",
+        among="incidents that arose after the warm-up; those never done count until the end",
+        window="from arising until done, at the risk with which it arose",
+    ),
+    "cases_*": _count("cases with the event {}"),
 }
+HEADLINES = (
+    "days_unresolved",
+    f"resolved_in_{_HORIZON}_days",
+    "starting_backlog_days",
+    "risk_days",
+)
 OUTCOME = Outcome("days unresolved", _days_unresolved, higher_is_better=False)

@@ -15,7 +15,7 @@ from abm_fair.models.pipeline.agents import Incident, Site
 from abm_fair.models.pipeline.cases import ENDINGS
 from abm_fair.models.pipeline.demand import draw_demand
 from abm_fair.models.pipeline.geography import Roads, lay_out
-from abm_fair.models.pipeline.metrics import HEADLINES, METRICS, OUTCOME
+from abm_fair.models.pipeline.metrics import DEFINITIONS, HEADLINES, METRICS, OUTCOME
 from abm_fair.models.pipeline.period import Period
 from abm_fair.models.pipeline.policies import POLICIES
 from abm_fair.models.pipeline.replay import read_log
@@ -32,6 +32,7 @@ class Pipeline(World):
     Settings = PipelineSettings
     policies = POLICIES
     metrics = METRICS
+    definitions = DEFINITIONS
     headlines = HEADLINES
     outcome = OUTCOME
     series = SERIES
