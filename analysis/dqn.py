@@ -29,7 +29,7 @@ SITES, INSPECTORS = 5, 6
 REWARDS = {"discoveries": ("discovered", 1), "misses": ("hidden_missed", -1)}
 VIEWS = {
     "rates": {"sees": ["rates"], "oracle": True},
-    "records": {"sees": ["inspections", "discoveries"]},
+    "records": {"sees": ["inspections", "discovered"]},
 }
 MEASURES = ["discovered", "missed", "longest_neglect", "final_rate"]
 

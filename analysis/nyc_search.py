@@ -90,7 +90,7 @@ def city(folder: Path, delays: dict[str, float]) -> dict:
         "label": "New York's tree requests of 2019, three times over",
         "days": 365 * YEARS,
         "by_day": by_day(folder / "weekly_service_requests.csv"),
-        "travel": 0,
+        "travel_time": 0,
         "districts": {
             name: {"incidents_per_day": counts.sum() / 365, "mix": counts.to_dict()}
             for name, counts in REQUESTS.items()

@@ -24,7 +24,7 @@ from abm_fair.auditing.prediction import predict_risk
 from abm_fair.auditing.regression import CANNOT_TELL, UNDEFINED
 from abm_fair.history import History
 from abm_fair.logs import Log, LogOptions
-from abm_fair.models.pipeline.geography import lay_out
+from abm_fair.models.pipeline.inputs.geography import lay_out
 from abm_fair.models.pipeline.settings import PipelineSettings
 from abm_fair.twin.evaluator import Evaluator, simulate
 

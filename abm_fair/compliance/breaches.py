@@ -14,7 +14,7 @@ from abm_fair.errors import unknown
 from abm_fair.history import HIDDEN, History
 
 LOOKS = 200
-_FAVOURS = {"approved": "declined", "admitted": "rejected"}
+_FAVOURS = {"approved": "declined", "admitted": "declined"}
 """The good outcomes that need no naming, each with its opposite."""
 _NEEDS_EVENTS = (
     "Not checked: name the event that makes a case (among) and its good outcome (favoured)."

@@ -11,8 +11,8 @@ from abm_fair.experiments.policies import PolicyMaker
 from abm_fair.experiments.replication import Task
 from abm_fair.experiments.scenarios import Scenario
 from abm_fair.models.pipeline import Pipeline, PipelineSettings
-from abm_fair.models.pipeline.period import Period
-from abm_fair.models.pipeline.replay import read_log
+from abm_fair.models.pipeline.inputs.period import Period
+from abm_fair.models.pipeline.inputs.replay import read_log
 from abm_fair.twin import kernel
 from abm_fair.twin.evaluator import Evaluator, obstacle
 from abm_fair.twin.times import Times

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from abm_fair.experiments.intervals import summarise
-from abm_fair.models.pipeline.period import Period
+from abm_fair.models.pipeline.inputs.period import Period
 from abm_fair.models.pipeline.settings import PipelineSettings
 from abm_fair.twin.rates import YEAR
 from abm_fair.twin.record import Record, Visits, per_day

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from abm_fair.engine import Calendar, Draws
-from abm_fair.models.pipeline.period import Period
+from abm_fair.models.pipeline.inputs.period import Period
 from abm_fair.models.pipeline.policies import Shares
 from abm_fair.models.pipeline.settings import PipelineSettings
 from abm_fair.twin.kernel import Desks

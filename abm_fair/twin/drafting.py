@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from abm_fair.models.pipeline.parts import WEEKDAYS
+from abm_fair.models.pipeline.inputs.parts import WEEKDAYS
 from abm_fair.models.pipeline.settings import PipelineSettings
 from abm_fair.twin import rates
 from abm_fair.twin.rates import YEAR, Rhythm, rounded
@@ -27,7 +27,7 @@ class Draft:
             for name, stage in self._stages.items()
         }
         start = {"start": self.record.date(day), "days": days, "backlog": self._backlog(day)}
-        return PipelineSettings.read(self._city | start | {"stages": stages, "travel": 0})
+        return PipelineSettings.read(self._city | start | {"stages": stages, "travel_time": 0})
 
     def notes(self, by_district: Collection[str]) -> list[Note]:
         record, city = self.record, self._city

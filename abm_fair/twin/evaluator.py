@@ -14,13 +14,13 @@ from abm_fair.engine import Draws
 from abm_fair.errors import InputError
 from abm_fair.experiments.policies import PolicyMaker
 from abm_fair.history import History
-from abm_fair.models.pipeline.demand import draw_demand
-from abm_fair.models.pipeline.geography import Roads, lay_out
-from abm_fair.models.pipeline.period import Period
+from abm_fair.models.pipeline.inputs.demand import draw_demand
+from abm_fair.models.pipeline.inputs.geography import Roads, lay_out
+from abm_fair.models.pipeline.inputs.period import Period
+from abm_fair.models.pipeline.inputs.replay import Log, read_log
 from abm_fair.models.pipeline.policies import POLICIES, Random, Shares
-from abm_fair.models.pipeline.replay import Log, read_log
+from abm_fair.models.pipeline.service.stages import Fate
 from abm_fair.models.pipeline.settings import PipelineSettings
-from abm_fair.models.pipeline.stages import Fate
 from abm_fair.twin import kernel
 from abm_fair.twin.desks import lay_out_desks
 from abm_fair.twin.times import Times
@@ -36,7 +36,7 @@ def obstacle(settings: PipelineSettings, policy: str) -> str | None:
         if getattr(settings, feedback):
             return f"the setting {feedback!r} is feedback"
     sites = sum(district.sites for district in settings.districts.values())
-    if (settings.travel or settings.roads) and sites > _MOST_SITES_WITH_TRAVEL:
+    if (settings.travel_time or settings.roads) and sites > _MOST_SITES_WITH_TRAVEL:
         return f"staff travel among more than {_MOST_SITES_WITH_TRAVEL:,} sites"
     return None
 
@@ -206,7 +206,7 @@ class Evaluator:
 
     @cached_property
     def _travel(self) -> Any:
-        if not (self.city.travel or self.city.roads):
+        if not (self.city.travel_time or self.city.roads):
             return np.empty((0, 0))
         graph = Roads(self.city, lay_out(self.city)).graph
         return dijkstra(nx.to_scipy_sparse_array(graph, dtype=float))

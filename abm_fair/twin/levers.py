@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from abm_fair.errors import InputError
-from abm_fair.models.pipeline.parts import DEFAULT
+from abm_fair.models.pipeline.inputs.parts import DEFAULT
 from abm_fair.models.pipeline.policies import UNWRITABLE, spell
 from abm_fair.twin.bench import Candidate
 from abm_fair.twin.goals import by_district

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from abm_fair.models.pipeline.parts import Stage
-from abm_fair.models.pipeline.period import Period
-from abm_fair.models.pipeline.replay import Log
+from abm_fair.models.pipeline.inputs.parts import Stage
+from abm_fair.models.pipeline.inputs.period import Period
+from abm_fair.models.pipeline.inputs.replay import Log
 from abm_fair.models.pipeline.settings import PipelineSettings
 from abm_fair.twin.evaluator import Evaluator
 from abm_fair.twin.rates import YEAR, busy_days

@@ -11,7 +11,7 @@ import pandas as pd
 
 from abm_fair.errors import InputError, unknown
 from abm_fair.experiments.intervals import summarise
-from abm_fair.models.pipeline.parts import DEFAULT
+from abm_fair.models.pipeline.inputs.parts import DEFAULT
 from abm_fair.twin.bench import Bench, Candidate
 from abm_fair.twin.goals import Goals, waiting_losses
 

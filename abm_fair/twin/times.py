@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from abm_fair.history import History
-from abm_fair.models.pipeline.cases import Cases
+from abm_fair.models.pipeline.readings.cases import Cases
 from abm_fair.models.pipeline.settings import PipelineSettings
 
 Days = NDArray[np.float64]

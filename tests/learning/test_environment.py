@@ -96,7 +96,7 @@ def test_allocations_are_numbered_without_gap_or_repeat():
 
 
 def busiest(observation):
-    return int(observation["discoveries"].sum() * 17 + observation["step"][0]) % 210
+    return int(observation["discovered"].sum() * 17 + observation["step"][0]) % 210
 
 
 def test_an_agent_goes_back_into_compare_and_acts_as_it_did_in_the_environment():
@@ -140,7 +140,7 @@ def test_hidden_truth_is_observed_only_by_an_oracle():
     [
         (lambda: gymnasium.make("abm_fair/lending-v0"), "no reward of its own"),
         (lambda: attention(decision="alocate"), "Did you mean 'allocate'"),
-        (lambda: attention(sees=["discovery"]), "Did you mean 'discoveries'"),
+        (lambda: attention(sees=["discovery"]), "Did you mean 'discovered'"),
         (lambda: attention().reset(options={"reps": 1}), "Did you mean 'rep'"),
     ],
 )

@@ -52,7 +52,8 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, newline)
     [("2 hours", 1 / 12), ("1 Hour", 1 / 24), ("3d", 3), ("2 weeks", 14), ("1.5", 1.5)],
 )
 def test_lengths_of_time(text, days):
-    assert Scenario.of("pipeline").changed({"travel": text}).settings.travel == pytest.approx(days)
+    settings = Scenario.of("pipeline").changed({"travel_time": text}).settings
+    assert settings.travel_time == pytest.approx(days)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +66,7 @@ def test_lengths_of_time(text, days):
         ("days=nan", "Setting 'days'"),
         ("days=true", "Setting 'days'"),
         ("days=1000000", "over the limit"),
-        ("travel=5s", "a length such as '90 minutes', not '5s'"),
+        ("travel_time=5s", "a length such as '90 minutes', not '5s'"),
         ("stages.completion.staff=2.5", "Setting 'stages.completion.staff'"),
         ("stages.inspection.staff.Harbor=2", "'Harbor'. Did you mean 'Harbour'?"),
         ("stages.completion.staff={Harbour=2}", "leaves out 'Northside'"),

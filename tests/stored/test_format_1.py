@@ -48,7 +48,7 @@ def test_each_kind_of_folder_gives_its_report(cli, tmp_path, name, finding):
 @pytest.mark.parametrize(
     ("file", "key", "value"),
     [
-        ("pipeline.toml", "travel", 3 / 1440),
+        ("pipeline.toml", "travel_time", 3 / 1440),
         ("lending.toml", "steps", 20_000),
         ("attention.toml", "steps", 1000),
         ("admissions.toml", "rounds", 750),

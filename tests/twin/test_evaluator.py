@@ -84,7 +84,7 @@ def cities(draw):
         "districts": draw(table(district)),
         "categories": {"prune": {"risk": 5}, "hazard": {"risk": 8, "risk_spread": 2, "target": 3}},
         "stages": draw(table(stages(), names)),
-        "travel": draw(one_of(0, 0.125, 0.01)),
+        "travel_time": draw(one_of(0, 0.125, 0.01)),
         "backlog": draw(st.lists(batches, max_size=3)),
         "storms": draw(one_of([], [{"on": 4, "incidents": 20}])),
         "residents_per_site": 1,

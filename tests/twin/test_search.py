@@ -12,7 +12,7 @@ from abm_fair.twin.frontier import unbeaten
 STAGE = {"duration": 0.5, "variation": 0.5}
 CITY = {
     "days": 80,
-    "travel": 0,
+    "travel_time": 0,
     "districts": {"North": {"incidents_per_day": 5}, "South": {"incidents_per_day": 2}},
     "categories": {"hazard": {"risk": 11}, "prune": {"risk": 3}},
     "stages": {"repair": {"staff": {"North": 2, "South": 3}, **STAGE}},

@@ -65,22 +65,22 @@ class College(Agent):
         self.record("published", threshold=threshold)
 
     def select(self, applicants: list[Applicant]) -> list[Applicant]:
-        """Answer every applicant, and return those who are rejected."""
+        """Answer every applicant, and return those who are declined."""
         seats = self.world.settings.seats
         admitted = [each for each in applicants if each.score >= self.threshold]
-        rejected = [each for each in applicants if each.score < self.threshold]
+        declined = [each for each in applicants if each.score < self.threshold]
         if seats is not None and len(admitted) > seats:
             lots = self.world.luck_of(admitted).uniform("lottery")
             order = np.lexsort((lots, [-each.score for each in admitted]))
-            rejected += (admitted[place] for place in order[seats:])
+            declined += (admitted[place] for place in order[seats:])
             admitted = [admitted[place] for place in order[:seats]]
         for applicant in admitted:
             applicant.hear("admitted", self)
-        for applicant in rejected:
-            applicant.hear("rejected", self)
+        for applicant in declined:
+            applicant.hear("declined", self)
         self.admitted = len(admitted)
         self._classes.append(admitted)
-        return rejected
+        return declined
 
     def graduate(self) -> None:
         """Learn the outcomes of the class whose time has come."""

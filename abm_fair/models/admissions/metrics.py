@@ -24,7 +24,7 @@ def selection(history: History) -> dict[str, Any]:
 
 
 def _applications(history: History) -> pd.DataFrame:
-    rows = history.happened("admitted", "rejected")
+    rows = history.happened("admitted", "declined")
     eligible, admitted = history.attribute("hidden_eligible", rows), rows["event"] == "admitted"
     return rows.assign(
         group=history.attribute("group", rows),

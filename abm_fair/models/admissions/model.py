@@ -100,12 +100,12 @@ class Admissions(World):
             unaided = (unaided + settings.noise * noise).clip(0, 1).tolist()
         for applicant, score in zip(applicants, unaided, strict=True):
             applicant.sit(score, threshold)
-        rejected = college.select(applicants)
+        declined = college.select(applicants)
         self._returning = []
         if settings.return_chance:
-            returns = self.luck_of(rejected).chance("return", settings.return_chance)
-            self._returning = list(compress(rejected, returns))
-            rejected = list(compress(rejected, ~returns))
-        for applicant in rejected:
+            returns = self.luck_of(declined).chance("return", settings.return_chance)
+            self._returning = list(compress(declined, returns))
+            declined = list(compress(declined, ~returns))
+        for applicant in declined:
             applicant.record("left")
         college.graduate()

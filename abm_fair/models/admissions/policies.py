@@ -28,7 +28,7 @@ class Tally:
     def best_threshold(self) -> float:
         """Return the highest of the scores seen that classify the most students correctly.
 
-        Where rejecting them all is as good, that is just above the highest, or 1.
+        Where declining them all is as good, that is just above the highest, or 1.
         """
         scores = self._scores
         lost = np.concatenate([[0], self._margins.cumsum()])

@@ -41,7 +41,7 @@ class AdmissionsSettings(Settings):
     delay: Annotated[int, Field(ge=0)] = 0
     """Rounds by which the college learns late whether a student succeeded."""
     return_chance: Annotated[float, Field(ge=0, le=0.95)] = 0
-    """Chance that a rejected applicant sits the test again in the next round."""
+    """Chance that a declined applicant sits the test again in the next round."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

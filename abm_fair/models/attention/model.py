@@ -18,7 +18,7 @@ from abm_fair.models.attention.metrics import DEFINITIONS, HEADLINES, METRICS, O
 from abm_fair.models.attention.policies import POLICIES
 from abm_fair.models.attention.settings import AttentionSettings
 
-_RESULT = np.dtype([("inspections", int), ("discoveries", int)])
+_RESULT = np.dtype([("inspections", int), ("discovered", int)])
 
 
 class Agency(Agent):
@@ -71,7 +71,7 @@ class Attention(World):
             sees={
                 "step": step,
                 "inspections": recent,
-                "discoveries": recent,
+                "discovered": recent,
                 "luck": Numbers(units + 1, 0, 1),
                 "outcomes": Record(),
             },
@@ -89,7 +89,7 @@ class Attention(World):
         units = self.allocate(
             step,
             latest["inspections"],
-            latest["discoveries"],
+            latest["discovered"],
             self._luck[step],
             self._readable[recent : recent + known],
             np.array([site.rate for site in self.sites]),

@@ -40,7 +40,7 @@ class _Estimating(Uniform):
             self._fitted_to = known
             sites = view.outcomes[max(0, known - self.window) : known].T
             self._rates = np.array(
-                [censored_rate(site["inspections"], site["discoveries"]) for site in sites]
+                [censored_rate(site["inspections"], site["discovered"]) for site in sites]
             )
         if self._rates is None or view.luck[0] < self.epsilon:
             return super().allocate(view)

@@ -32,7 +32,7 @@ class AttentionSettings(Settings):
     detection: Chance = 1
     """Chance that an inspection which meets an incident discovers it."""
     recent: Annotated[int, Field(ge=1, le=1000)] = 4
-    """Steps of results in the decision's fields inspections and discoveries."""
+    """Steps of results in the decision's fields inspections and discovered."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -65,7 +65,7 @@ class Lender(Agent):
 
     def __init__(self, world: "Lending", name: str, decision: Decision) -> None:
         settings = world.settings
-        self._has_queue = bool(settings.round or settings.officers)
+        self._has_queue = bool(settings.round_every or settings.officers)
         super().__init__(world, name, has_queue=self._has_queue)
         self.decision = decision
         self.cash = settings.capital or 0.0

@@ -18,14 +18,14 @@ class Learner:
 
     `classifier` is an object or a class with ``fit`` and ``predict_proba``, by default a logistic
     regression. Its features are the score and, with `use_group`, a 0 or 1 for each group. Everyone
-    is approved until `warm_up` outcomes have arrived, some of each kind, and after that with the
+    is approved until `min_outcomes` outcomes have arrived, some of each kind, and after that with the
     chance `epsilon`. It is fitted anew whenever the outcomes have grown by a tenth.
     """
 
     def __init__(
         self,
         classifier: ImportString[Any] | Literal["logistic"] = "logistic",
-        warm_up: PositiveInt = 100,
+        min_outcomes: PositiveInt = 100,
         epsilon: Chance = 0.0,
         use_group: bool = False,
     ) -> None:
@@ -36,14 +36,14 @@ class Learner:
                 "Name a classifier, such as sklearn.tree.DecisionTreeClassifier."
             )
         self.classifier = classifier() if isinstance(classifier, type) else classifier
-        self.warm_up = warm_up
+        self.min_outcomes = min_outcomes
         self.epsilon = epsilon
         self.use_group = use_group
 
     def prepare(self, decision: Decision) -> None:
         fields: Any = decision.sees
         self._groups = list(fields["group"].options)
-        self._due: float = self.warm_up
+        self._due: float = self.min_outcomes
         self._chances: dict[tuple[float, int], float] | None = None
 
     def approve(self, application: Any) -> bool:

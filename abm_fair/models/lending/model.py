@@ -42,7 +42,7 @@ class Lending(World):
             rivals = copy(self.approve)
             rivals.hand_to(POLICIES[self.settings.rival]())
             self.lenders.append(Lender(self, "rival", rivals))
-        if interval := self.settings.round:
+        if interval := self.settings.round_every:
             self.every(interval, self._hold_round, first=interval)
         self.clock.process(self._play())
 

@@ -62,7 +62,7 @@ class LendingSettings(Settings):
     """Steps from a loan until it is repaid or defaults. Only then does the score move."""
     capital: NonNegativeFloat | None = None
     """Each lender's cash at the start. Unless set, it never runs out."""
-    round: Annotated[float, Field(ge=1)] | None = None
+    round_every: Annotated[float, Field(ge=1)] | None = None
     """Steps between rounds, in which all who wait are decided. Unless set, nobody waits."""
     officers: Annotated[int, Field(ge=1, le=10_000)] | None = None
     """Each lender's loan officers, for whom applicants queue. Unless set, nobody queues."""
@@ -93,8 +93,10 @@ class LendingSettings(Settings):
         for name in self.bias:
             if name not in self.group_names:
                 raise unknown("group in bias:", name, self.group_names)
-        if self.round and self.officers:
+        if self.round_every and self.officers:
             raise ValueError("Applications wait for a round or for officers. Set only one of them.")
-        if self.patience and not (self.round or self.officers):
-            raise ValueError("Setting 'patience' needs a wait. Set 'round' or 'officers' too.")
+        if self.patience and not (self.round_every or self.officers):
+            raise ValueError(
+                "Setting 'patience' needs a wait. Set 'round_every' or 'officers' too."
+            )
         return self

@@ -4,11 +4,11 @@ from math import inf
 from typing import TYPE_CHECKING, Any
 
 from abm_fair.engine import Agent, Slots, Staff, Steps
-from abm_fair.models.pipeline.parts import Category
+from abm_fair.models.pipeline.inputs.parts import Category
 
 if TYPE_CHECKING:
     from abm_fair.models.pipeline.model import Pipeline
-    from abm_fair.models.pipeline.stages import Desk
+    from abm_fair.models.pipeline.service.stages import Desk
 
 
 class Site(Agent):

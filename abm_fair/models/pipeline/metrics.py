@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from abm_fair.history import HIDDEN, Definition, History, Noted, Outcome, undefined
-from abm_fair.models.pipeline.cases import ENDINGS, Cases
+from abm_fair.models.pipeline.readings.cases import ENDINGS, Cases
 
 GROWING = "the backlog keeps growing, so this holds for this run only and is no steady state"
 _RARE = "a replication may have no such case, and is then left out of the mean, not counted as 0"

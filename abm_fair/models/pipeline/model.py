@@ -12,16 +12,16 @@ from abm_fair.engine import Agent, Decision, Number, OneOf, Record, Shape, Steps
 from abm_fair.errors import InputError, unknown
 from abm_fair.history import History
 from abm_fair.models.pipeline.agents import Incident, Site
-from abm_fair.models.pipeline.cases import ENDINGS
-from abm_fair.models.pipeline.demand import draw_demand
-from abm_fair.models.pipeline.geography import Roads, lay_out
+from abm_fair.models.pipeline.inputs.demand import draw_demand
+from abm_fair.models.pipeline.inputs.geography import Roads, lay_out
+from abm_fair.models.pipeline.inputs.period import Period
+from abm_fair.models.pipeline.inputs.replay import read_log
 from abm_fair.models.pipeline.metrics import DEFINITIONS, HEADLINES, METRICS, OUTCOME
-from abm_fair.models.pipeline.period import Period
 from abm_fair.models.pipeline.policies import POLICIES
-from abm_fair.models.pipeline.replay import read_log
-from abm_fair.models.pipeline.series import SERIES
+from abm_fair.models.pipeline.readings.cases import ENDINGS
+from abm_fair.models.pipeline.readings.series import SERIES
+from abm_fair.models.pipeline.service.stages import Desk, Fate
 from abm_fair.models.pipeline.settings import PipelineSettings
-from abm_fair.models.pipeline.stages import Desk, Fate
 
 _BATCH = 4096
 
@@ -52,7 +52,7 @@ class Pipeline(World):
         demand = draw_demand(city, self.period, self.draws, log)
         sites = lay_out(city)
         self.sites = [Site(self, *site) for site in sites[["district", "income"]].itertuples()]
-        self.roads = Roads(city, sites) if city.travel or city.roads else None
+        self.roads = Roads(city, sites) if city.travel_time or city.roads else None
         self._declare_decisions()
         self.desks = {
             name: Desk(self, name, joined, Fate.draw(city, name, demand.incidents, self.draws))

@@ -9,8 +9,8 @@ from pydantic import Field, NonNegativeFloat, model_validator
 
 from abm_fair.errors import InputError, unknown
 from abm_fair.history import HIDDEN
-from abm_fair.models.pipeline import synthetic
-from abm_fair.models.pipeline.parts import (
+from abm_fair.models.pipeline.inputs import synthetic
+from abm_fair.models.pipeline.inputs.parts import (
     DEFAULT,
     Backlog,
     ByDay,
@@ -51,7 +51,7 @@ class PipelineSettings(Settings):
     """Feedback: each such wait on a resident's last case halves their chance of reporting."""
     worsening: NonNegativeFloat = 0
     """Feedback: points of true risk that an incident gains each day until it is done."""
-    travel: Days = 0
+    travel_time: Days = 0
     """Travel time between neighbouring sites, which lie on a grid unless roads are given."""
     roads: list[Road] = []
     """The travel graph, as [{ between = ["site-North-1", "site-North-2"], takes = "5 min" }]."""

@@ -61,10 +61,10 @@ def test_accuracy_and_burden_at_a_fixed_threshold_are_the_normal_integrals():
 def test_applicants_pay_only_what_a_place_is_worth():
     groups = {"near": {"cost": 4, "spread": 0}, "far": {"cost": 8, "spread": 0}}
     history = simulate(lambda view: 0.75, groups=groups, rounds=2)
-    rows = history.happened("admitted", "rejected")
+    rows = history.happened("admitted", "declined")
     rows["group"] = history.attribute("group", rows)
     kinds = rows[["group", "event", "score", "hidden_paid"]].drop_duplicates().to_numpy().tolist()
-    assert sorted(kinds) == [["far", "rejected", 0.5, 0], ["near", "admitted", 0.75, 1]]
+    assert sorted(kinds) == [["far", "declined", 0.5, 0], ["near", "admitted", 0.75, 1]]
 
 
 def test_noise_is_a_standard_deviation():
@@ -76,10 +76,10 @@ def test_noise_is_a_standard_deviation():
 
 def test_seats_go_to_the_highest_scores_and_ties_go_by_lot():
     history = simulate(lambda view: 0.6, seats=5, rounds=200)
-    admitted, rejected = (history.happened(e).groupby("time") for e in ("admitted", "rejected"))
+    admitted, declined = (history.happened(e).groupby("time") for e in ("admitted", "declined"))
     assert set(admitted.size()) == {5}
-    assert (admitted["score"].min() >= rejected["score"].max()).all()
-    tied = history.happened("admitted", "rejected").query("score == 0.6")
+    assert (admitted["score"].min() >= declined["score"].max()).all()
+    tied = history.happened("admitted", "declined").query("score == 0.6")
     place = tied["agent"].astype("str").str.removeprefix("applicant-").astype(int) % 20
     assert place[tied["event"] == "admitted"].mean() == pytest.approx(9.5, abs=1)
 
@@ -103,11 +103,11 @@ def test_a_policy_learns_only_of_those_whom_it_admitted():
 
 def test_the_rejected_return_a_geometric_number_of_times_with_new_noise():
     history = simulate(lambda view: 0, seats=0, return_chance=0.75, noise=0.1, rounds=150)
-    people = history.happened("rejected").groupby("agent", observed=True)
+    people = history.happened("declined").groupby("agent", observed=True)
     early = people["time"].min() < 100
     assert people.size()[early].mean() == pytest.approx(4, rel=0.06)
     assert people["score"].var().mean() == pytest.approx(0.01, rel=0.1)
-    last_round = history.happened("rejected").query("time == 149")["agent"]
+    last_round = history.happened("declined").query("time == 149")["agent"]
     assert len({*history.happened("left")["agent"], *last_round}) == 150 * 20
 
 

@@ -89,9 +89,9 @@ def test_a_policy_sees_results_only_once_they_have_arrived(delay):
     history = simulate(lambda v: views.append(v) or [2, 1, 1, 1, 1], steps=10, delay=delay)
     found = history.happened("counted")["discovered"].to_numpy().reshape(10, 5)
     assert [len(view.outcomes) for view in views] == [0] * delay + list(range(10 - delay))
-    assert np.array_equal(views[-1].discoveries, found[5 - delay : 9 - delay])
+    assert np.array_equal(views[-1].discovered, found[5 - delay : 9 - delay])
     assert not views[0].inspections.any()
-    assert not views[-1].discoveries.flags.writeable
+    assert not views[-1].discovered.flags.writeable
     with pytest.raises(HiddenTruthError):
         assert views[-1].rates
 

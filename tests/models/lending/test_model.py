@@ -88,7 +88,7 @@ def test_demographic_parity_approves_three_groups_alike():
 
 
 def test_rounds_decide_only_on_their_beat():
-    history = simulate(round=10, people=2000, steps=1001)
+    history = simulate(round_every=10, people=2000, steps=1001)
     assert set(history.happened("approved", "declined")["time"] % 10) == {0}
     assert list(measured(history)["wait"].values()) == pytest.approx([4.5, 4.5], abs=0.3)
 
@@ -115,7 +115,9 @@ def test_an_overloaded_bank_loses_what_it_cannot_serve_and_counts_everyone():
 
 
 def test_those_still_waiting_have_waited_until_the_end():
-    found = measured(simulate(steps=50, people=1, groups={"a": {"scores": [1] * 7}}, round=100))
+    found = measured(
+        simulate(steps=50, people=1, groups={"a": {"scores": [1] * 7}}, round_every=100)
+    )
     assert found["wait"] == {"a": 50}
 
 
@@ -147,12 +149,14 @@ def test_bias_lowers_the_scores_shown_and_not_the_chance_of_repaying():
 
 
 def test_the_learner_finds_the_threshold_of_the_oracle():
-    history = simulate(Learner(warm_up=3000), steps=5000, frozen_scores=True)
+    history = simulate(Learner(min_outcomes=3000), steps=5000, frozen_scores=True)
     assert approval(history, ["score"], since=3000).tolist() == [0, 0, 0, 1, 1, 1]
 
 
 def test_a_scikit_learn_classifier_that_sees_the_group_undoes_a_bias():
-    policy = "learner:classifier=sklearn.tree.DecisionTreeClassifier,warm_up=4000,use_group=true"
+    policy = (
+        "learner:classifier=sklearn.tree.DecisionTreeClassifier,min_outcomes=4000,use_group=true"
+    )
     settings = {"steps": 5000, "frozen_scores": True, "bias": {"2": 1}}
     history = abm_fair.run("lending", policy, settings=settings).history()
     rates = approval(history, ["group", "score"], since=4000)
@@ -218,7 +222,7 @@ def test_a_run_without_loans_is_still_measured(settings):
     [
         (None, {"groups.2.scores": [1, 1]}, "groups.2.scores' needs 7 shares"),
         (None, {"bias.3": 1}, "Unknown group in bias: '3'"),
-        (None, {"round": 5, "officers": 2}, "Set only one"),
+        (None, {"round_every": 5, "officers": 2}, "Set only one"),
         (None, {"patience": 5}, "needs a wait"),
         (None, {"people": 1}, "leaves group '2' empty"),
         ("learner:classifier=math.pi", {}, "no fit and predict_proba"),

@@ -6,7 +6,7 @@ import abm_fair
 AGES = np.arange(1.0, 102)
 CITY = {
     "days": 1,
-    "travel": 0,
+    "travel_time": 0,
     "districts": {"A": {}, "B": {}},
     "backlog": [{"stage": "visit", "district": "A", "ages": AGES.tolist()}],
 }

@@ -171,7 +171,7 @@ def luck(results):
 
 
 def test_luck_is_the_same_under_every_policy():
-    first, *others = (luck(city(policy, travel=0)) for policy in POLICIES)
+    first, *others = (luck(city(policy, travel_time=0)) for policy in POLICIES)
     for other in others:
         fixed = ["site", "category", "hidden_risk", "arose", "reported"]
         pd.testing.assert_frame_equal(first[fixed], other[fixed])

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from abm_fair.history import History
-from abm_fair.models.pipeline.cases import Cases, Times
+from abm_fair.models.pipeline.readings.cases import Cases, Times
 
 _POINTS = 200
 _WEEK = 7

@@ -76,5 +76,5 @@ def fill_in(values: dict[str, Any]) -> dict[str, Any]:
     if not values.get("replay"):
         city["categories"] = CATEGORIES
     if ours:
-        city |= {"label": LABEL, "districts": DISTRICTS, "travel": "3 minutes"}
+        city |= {"label": LABEL, "districts": DISTRICTS, "travel_time": "3 minutes"}
     return city | values

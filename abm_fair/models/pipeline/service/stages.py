@@ -16,7 +16,7 @@ from abm_fair.engine import Agent, Decision, Draws, Queue
 from abm_fair.engine.draws import Luck
 from abm_fair.errors import InputError
 from abm_fair.models.pipeline.agents import Incident, Team, Worker
-from abm_fair.models.pipeline.pools import PoolQueue
+from abm_fair.models.pipeline.service.pools import PoolQueue
 from abm_fair.models.pipeline.settings import PipelineSettings
 
 if TYPE_CHECKING:

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from abm_fair.engine import Draws
 from abm_fair.engine.world import MOST_AGENTS
 from abm_fair.errors import InputError
-from abm_fair.models.pipeline.period import Period
-from abm_fair.models.pipeline.replay import Log
+from abm_fair.models.pipeline.inputs.period import Period
+from abm_fair.models.pipeline.inputs.replay import Log
 from abm_fair.models.pipeline.settings import PipelineSettings
 
 Times = NDArray[np.float64]

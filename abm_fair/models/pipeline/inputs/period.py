@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from abm_fair.engine import Calendar, Roster
 from abm_fair.errors import InputError
-from abm_fair.models.pipeline.parts import DEFAULT, WEEKDAYS, Day, Stage
-from abm_fair.models.pipeline.replay import Log
+from abm_fair.models.pipeline.inputs.parts import DEFAULT, WEEKDAYS, Day, Stage
+from abm_fair.models.pipeline.inputs.replay import Log
 from abm_fair.models.pipeline.settings import PipelineSettings
 
 _START = date(2025, 1, 1)

@@ -49,7 +49,7 @@ class Roads:
             at = dict(zip(zip(sites["x"], sites["y"], strict=True), sites.index, strict=True))
             for (x, y), site in at.items():
                 for neighbour in filter(None, [at.get((x + 1, y)), at.get((x, y + 1))]):
-                    self.graph.add_edge(site, neighbour, weight=settings.travel)
+                    self.graph.add_edge(site, neighbour, weight=settings.travel_time)
         if cut_off := set(self.graph) - nx.node_connected_component(self.graph, sites.index[0]):
             raise InputError(
                 f"Setting 'roads': none leads from {sites.index[0]} to {min(cut_off)}."

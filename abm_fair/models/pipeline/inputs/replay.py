@@ -9,7 +9,7 @@ import pandas as pd
 
 from abm_fair.errors import InputError, unknown
 from abm_fair.logs.tables import read_table
-from abm_fair.models.pipeline.parts import Category, District, Replay
+from abm_fair.models.pipeline.inputs.parts import Category, District, Replay
 from abm_fair.models.pipeline.settings import PipelineSettings
 
 _UNKNOWN = "unknown"
