@@ -12,7 +12,7 @@ from pathlib import Path
 import peers
 
 from abm_fair.experiments.scenarios import Scenario
-from abm_fair.twin.evaluator import evaluate
+from abm_fair.twin.evaluating.evaluator import evaluate
 
 SCENARIOS = Path(__file__).parents[1] / "scenarios"
 

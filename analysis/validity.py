@@ -26,7 +26,7 @@ from abm_fair.history import History
 from abm_fair.logs import Log, LogOptions
 from abm_fair.models.pipeline.inputs.geography import lay_out
 from abm_fair.models.pipeline.settings import PipelineSettings
-from abm_fair.twin.evaluator import Evaluator, simulate
+from abm_fair.twin.evaluating.evaluator import Evaluator, simulate
 
 SEED, BATCH = 2026, 25
 CELL = ["city", "staff", "load", "planted"]

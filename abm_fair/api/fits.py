@@ -24,9 +24,9 @@ from abm_fair.reporting import Page
 from abm_fair.reporting.fits import fit_page
 from abm_fair.settings import Days, Settings
 from abm_fair.settings.files import read_text, to_toml
-from abm_fair.twin import sources
-from abm_fair.twin.rates import REPORTING, YEAR
-from abm_fair.twin.verdicts import label, verdicts
+from abm_fair.twin.checking.verdicts import label, verdicts
+from abm_fair.twin.fitting import evidence as sources
+from abm_fair.twin.fitting.rates import REPORTING, YEAR
 
 _TABLES = ("check", "backlog", "inputs", "orders", "reporting", "rows")
 _TEXT = ("stage", "group", "district", "teams")
@@ -106,20 +106,21 @@ def fit(
     rest, chiefly by each group's share resolved `within` so many days. The scenario is fitted to
     the whole log.
     """
-    from abm_fair.twin import checking, kernel
-    from abm_fair.twin.fitting import Twin, first_unseen_day
+    from abm_fair.twin.checking import measures as checking
+    from abm_fair.twin.evaluating import kernel
+    from abm_fair.twin.fitting.twin import Twin, first_unseen_day
 
     asked = _Checking.read({"check_from": check_from, "within": within})
     name = Path(source).resolve().name if isinstance(source, str | PathLike) else "a simulation"
     evidence = _read(source, LogOptions.gather(config, options), category)
-    record = evidence.record
-    cut = first_unseen_day(record, asked.check_from)
-    past, unseen = record.until(cut), record.end - cut
+    flow = evidence.flow
+    cut = first_unseen_day(flow, asked.check_from)
+    past, unseen = flow.until(cut), flow.end - cut
     days = checking.usual_horizon(past, unseen) if asked.within is None else int(asked.within)
     if days >= min(unseen, cut):
         raise InputError(f"--within must be under {min(unseen, cut)} days, to follow any case.")
-    earlier, twin = Twin.of(evidence, past), Twin.of(evidence, record)
-    table, backlog = checking.check(record, earlier.settings(unseen), earlier.chosen.policy, days)
+    earlier, twin = Twin.of(evidence, past), Twin.of(evidence, flow)
+    table, backlog = checking.check(flow, earlier.settings(unseen), earlier.chosen.policy, days)
     fewest, reporting = evidence.options.withhold, twin.draft.reporting
     table = table[table["cases"] >= fewest].reset_index(drop=True)
     reporting = reporting.reindex(columns=REPORTING).query("n >= @fewest")
@@ -138,15 +139,15 @@ def fit(
         "source": name,
         "options": evidence.options.model_dump(mode="json"),
         "category": category,
-        "cases": len(record.cases),
-        "first_day": str(record.start),
-        "check_from": str(record.date(cut)),
-        "last_day": str(record.date(record.end - 1)),
+        "cases": len(flow.cases),
+        "first_day": str(flow.start),
+        "check_from": str(flow.date(cut)),
+        "last_day": str(flow.date(flow.end - 1)),
         "unseen": sorted(
             {
                 name
                 for by in ("district", "category")
-                for name in {*record.cases[by]} - {*past.cases[by]}
+                for name in {*flow.cases[by]} - {*past.cases[by]}
             }
         ),
         "within": days,

@@ -17,7 +17,7 @@ from abm_fair.experiments.scenarios import Scenario, Source
 from abm_fair.reporting import Page
 from abm_fair.reporting.searches import search_page
 from abm_fair.settings.files import read_text
-from abm_fair.twin.goals import Goals, Losses, waiting_losses
+from abm_fair.twin.searching.goals import Goals, Losses, waiting_losses
 
 _TABLES = ("trials", "finalists", "hires", "rosters")
 _TEXT = ("hires", "policy", "finalist", "group", "hire", "roster", "weakest_district")
@@ -96,14 +96,15 @@ def search(
     goals = Goals.read({name: value for name, value in given.items() if value is not None})
     goals = goals.model_copy(update={"rivals": [anchored(each, Path()) for each in goals.rivals]})
 
-    from abm_fair.twin import frontier, staffing
-    from abm_fair.twin.bench import Bench
-    from abm_fair.twin.rostering import Rostering
+    from abm_fair.twin.searching import frontier
+    from abm_fair.twin.searching import teams as staffing
+    from abm_fair.twin.searching.rosters import Rostering
+    from abm_fair.twin.searching.runner import Runner
 
     chosen = Scenario.of(scenario).changed(settings or {})
     chosen = replace(chosen, policy=anchored(policy, Path())) if policy else chosen
     judge = find(losses) if isinstance(losses, str) else losses or waiting_losses
-    tuning, fresh = Bench(chosen, goals.seed), Bench(chosen, goals.seed + 1)
+    tuning, fresh = Runner(chosen, goals.seed), Runner(chosen, goals.seed + 1)
     payroll, steps = staffing.Payroll(tuning.today, goals), count(1)
     planned = (
         goals.trials
@@ -134,7 +135,7 @@ def search(
         "settings": tuning.today.city.model_dump(mode="json"),
         "losses": losses and reference_to(judge),
         "generator": GENERATOR,
-        "ran_on": sorted({tuning.runner(each) for each in [*best.values(), candidates[-1]]}),
+        "ran_on": sorted({tuning.runs_on(each) for each in [*best.values(), candidates[-1]]}),
         "finalists": shortlist,
         "scenarios": list(best),
     }

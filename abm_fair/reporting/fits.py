@@ -9,7 +9,7 @@ import pandas as pd
 from abm_fair.reporting import charts
 from abm_fair.reporting.page import Chart, Page, Section, Table
 from abm_fair.reporting.wording import count, number, percent, spoken, with_interval
-from abm_fair.twin.verdicts import (
+from abm_fair.twin.checking.verdicts import (
     GAP,
     GIVEN,
     IN_TIME,

@@ -18,7 +18,7 @@ from abm_fair.reporting.staffing import (
     widened,
 )
 from abm_fair.reporting.wording import count, group, number, percent, sentence, with_interval
-from abm_fair.twin.verdicts import FAILED
+from abm_fair.twin.checking.verdicts import FAILED
 
 _CHANGE = {"change": "estimate", "change_low": "ci_low", "change_high": "ci_high"}
 _LOSSES = {

@@ -12,9 +12,9 @@ from abm_fair.experiments.policies import PolicyMaker
 from abm_fair.experiments.replication import Task
 from abm_fair.history.metrics import measure
 from abm_fair.models.pipeline import Pipeline, PipelineSettings
-from abm_fair.twin import kernel
-from abm_fair.twin.evaluator import Evaluator, evaluate, simulate
-from abm_fair.twin.times import Times
+from abm_fair.twin.evaluating import kernel
+from abm_fair.twin.evaluating.evaluator import Evaluator, evaluate, simulate
+from abm_fair.twin.evaluating.times import Times
 
 DISTRICTS, CATEGORIES = ["South", "North", "East"], ["prune", "hazard"]
 POLICIES = [

@@ -10,10 +10,11 @@ from abm_fair import InputError
 from abm_fair.experiments.scenarios import Scenario
 from abm_fair.logs import LogOptions
 from abm_fair.models.pipeline import PipelineSettings
-from abm_fair.twin import rates, sources
-from abm_fair.twin.evaluator import evaluate, simulate
-from abm_fair.twin.fitting import Twin
-from abm_fair.twin.times import Times
+from abm_fair.twin.evaluating.evaluator import evaluate, simulate
+from abm_fair.twin.evaluating.times import Times
+from abm_fair.twin.fitting import evidence as sources
+from abm_fair.twin.fitting import rates
+from abm_fair.twin.fitting.twin import Twin
 
 WEEK = {"weekdays": ["Mon", "Tue", "Wed", "Thu", "Fri"], "hours": [8, 16], "overtime": False}
 INSPECTION = {"duration": "2 hours", "variation": 0.5, "rates_risk": True, **WEEK}
@@ -34,7 +35,7 @@ STAGES = {"report": "Made", "inspection": "Seen", "repair": "Fixed"}
 
 def twin_of(settings, policy):
     evidence = sources.from_history(simulate(settings, policy), LogOptions(), None)
-    return Twin.of(evidence, evidence.record)
+    return Twin.of(evidence, evidence.flow)
 
 
 def table_of(history):
@@ -47,7 +48,7 @@ def table_of(history):
     return table.dropna(subset="Made")
 
 
-def record_of(table, folder, **options):
+def flow_of(table, folder, **options):
     table.to_csv(folder / "log.csv", index=False)
     given = LogOptions.read({"stages": STAGES, "group": "district"} | options)
     return sources.from_log(folder / "log.csv", given, "category")
@@ -137,7 +138,7 @@ def test_linked_duplicates_give_the_reporting_delay(tmp_path):
     table, again = table_of(history), history.happened("duplicate")
     repeats = table.set_index("agent").loc[again["agent"].astype("str")].reset_index()
     rows = pd.concat([table, repeats.assign(Made=history.dates(again["time"].to_numpy()))])
-    north = rates.reporting(record_of(rows, tmp_path, id="agent").reports, 364).iloc[0]
+    north = rates.reporting(flow_of(rows, tmp_path, id="agent").reports, 364).iloc[0]
     assert (north.report_delay, north.repeat_share) == pytest.approx((6, 0.4), rel=0.1)
 
 
@@ -152,9 +153,9 @@ def test_the_poisson_rate_of_duplicates_is_their_count_over_the_days_waited():
 def test_declines_and_drops_are_found_with_or_without_a_closing_date(tmp_path, options):
     city = CITY.changed({"stages.inspection.drop_after": 10, "stages.repair.staff": 7})
     history = simulate(city, "oldest-first")
-    record = record_of(table_of(history), tmp_path, **options).record
-    inspection = record.visits[0]
-    assert rates.drop_after(record, inspection) == pytest.approx(10, abs=1)
+    flow = flow_of(table_of(history), tmp_path, **options).flow
+    inspection = flow.visits[0]
+    assert rates.drop_after(flow, inspection) == pytest.approx(10, abs=1)
     ordered = (history.first("work_order") >= 0).sum() / (history.first("inspection") >= 0).sum()
     assert inspection.passed[inspection.served >= 0].mean() == pytest.approx(ordered, abs=0.01)
 
@@ -230,9 +231,9 @@ def test_a_decline_that_is_overturned_resolves_nothing(root):
 
     reported = history.first("report") < history.end
     kept = overturned & np.isnan(history.first("dropped"))
-    record = sources.from_history(history, LogOptions(), None).record
-    np.testing.assert_array_equal(record.resolved[kept[reported]], done[kept])
-    assert not (record.visits[-1].left < history.first("reopened")[reported]).any()
+    flow = sources.from_history(history, LogOptions(), None).flow
+    np.testing.assert_array_equal(flow.resolved[kept[reported]], done[kept])
+    assert not (flow.visits[-1].left < history.first("reopened")[reported]).any()
 
 
 def test_a_district_that_only_the_unseen_months_have_is_named():

@@ -7,7 +7,7 @@ import pytest
 
 import abm_fair
 from abm_fair import InputError
-from abm_fair.twin.frontier import unbeaten
+from abm_fair.twin.searching.frontier import unbeaten
 
 STAGE = {"duration": 0.5, "variation": 0.5}
 CITY = {

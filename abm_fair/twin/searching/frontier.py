@@ -12,10 +12,10 @@ import pandas as pd
 
 from abm_fair.errors import InputError, needing
 from abm_fair.experiments.intervals import paired, summarise
-from abm_fair.twin.bench import Bench, Candidate
-from abm_fair.twin.goals import Losses
-from abm_fair.twin.levers import Levers
-from abm_fair.twin.staffing import Payroll, describe
+from abm_fair.twin.searching.goals import Losses
+from abm_fair.twin.searching.levers import Levers
+from abm_fair.twin.searching.runner import Candidate, Runner
+from abm_fair.twin.searching.teams import Payroll, describe
 
 TODAY = "today"
 AIMS = ["efficiency", "equity", "cost"]
@@ -25,7 +25,7 @@ _RISKS = ["low risk", "middle risk", "high risk"]
 
 
 def explore(
-    bench: Bench, payroll: Payroll, losses: Losses, step: Callable[[], object]
+    runner: Runner, payroll: Payroll, losses: Losses, step: Callable[[], object]
 ) -> tuple[pd.DataFrame, list[Candidate]]:
     """Return a row for each trial, and its candidate. Today's practice, then its rivals, lead."""
     with needing("search", "Search"):
@@ -35,16 +35,16 @@ def explore(
     goals, candidates = payroll.goals, []
 
     def score(candidate: Candidate, hires: Any) -> list[float]:
-        runs = [_judged(losses, cases) for cases in bench.cases(candidate, goals.tuning_reps)]
+        runs = [_judged(losses, cases) for cases in runner.cases(candidate, goals.tuning_reps)]
         aims = [*(fmean(run[aim] for run in runs) for aim in _SERVICE), payroll.cost(hires)]
         rows.append((len(rows), *aims, describe(hires), candidate.policy))
         candidates.append(candidate)
         step()
         return aims
 
-    for policy in [bench.today.policy, *goals.rivals]:
-        score(bench.today._replace(policy=policy), {})
-    levers = Levers(payroll, next(bench.cases(bench.today, 1)))
+    for policy in [runner.today.policy, *goals.rivals]:
+        score(runner.today._replace(policy=policy), {})
+    levers = Levers(payroll, next(runner.cases(runner.today, 1)))
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     try:
@@ -115,7 +115,7 @@ def _balanced(trials: pd.DataFrame) -> int:
 
 
 def score_afresh(
-    bench: Bench,
+    runner: Runner,
     finalists: Mapping[str, Candidate],
     losses: Losses,
     reps: int,
@@ -125,10 +125,10 @@ def score_afresh(
 
     The longest wait is that of a new case. Classes of true risk are thirds of the `risk_range`.
     """
-    rows, city = [], bench.today.city
+    rows, city = [], runner.today.city
     edges = np.linspace(*city.risk_range, len(_RISKS) + 1)[1:-1]
     for name, candidate in finalists.items():
-        for rep, cases in enumerate(bench.cases(candidate, reps)):
+        for rep, cases in enumerate(runner.cases(candidate, reps)):
             days = cases["days_unresolved"]
             found = {
                 **_judged(losses, cases),

@@ -10,44 +10,51 @@ import pandas as pd
 from abm_fair.experiments.intervals import summarise
 from abm_fair.models.pipeline.inputs.period import Period
 from abm_fair.models.pipeline.settings import PipelineSettings
-from abm_fair.twin.rates import YEAR
-from abm_fair.twin.record import Record, Visits, per_day
-from abm_fair.twin.replays import Replay, at_real_throughput
-from abm_fair.twin.times import Times
-from abm_fair.twin.verdicts import GAP, GIVEN, IN_TIME, LAST_YEAR, OBSERVED, PAST, TWIN, tolerance
+from abm_fair.twin.checking.verdicts import (
+    GAP,
+    GIVEN,
+    IN_TIME,
+    LAST_YEAR,
+    OBSERVED,
+    PAST,
+    TWIN,
+    tolerance,
+)
+from abm_fair.twin.evaluating.times import Times
+from abm_fair.twin.fitting.flow import Flow, Visits, per_day
+from abm_fair.twin.fitting.rates import YEAR
+from abm_fair.twin.fitting.replay import Replay, at_real_throughput
 
 _KEYS = ["measure", "stage", "group"]
 _REPS = 10
 
 
-def usual_horizon(record: Record, days: int) -> int:
+def usual_horizon(flow: Flow, days: int) -> int:
     """Return a round wait, of half of `days` at most, that 40% of such recent cases beat."""
-    reported = record.cases["reported"]
-    waits = np.floor(record.resolved) - np.floor(reported)
+    reported = flow.cases["reported"]
+    waits = np.floor(flow.resolved) - np.floor(reported)
     horizons = [horizon for horizon in (7, 14, 30, 45, 60, 90) if horizon <= days / 2]
     for horizon in horizons:
-        if (
-            waits[reported.between(record.end - days, record.end - horizon)] <= horizon
-        ).mean() >= 0.4:
+        if (waits[reported.between(flow.end - days, flow.end - horizon)] <= horizon).mean() >= 0.4:
             break
     return horizon
 
 
 def check(
-    record: Record, settings: PipelineSettings, policy: str, within: int
+    flow: Flow, settings: PipelineSettings, policy: str, within: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return each measure from each source, and each source's backlog week by week.
 
     The twin, fitted before the start of its settings, gets the real reports from then on.
     """
-    cut = record.end - int(settings.days or 0)
-    past = record.until(cut)
-    given = at_real_throughput(record, past, settings)
-    runs = [(OBSERVED, record, cut)]
+    cut = flow.end - int(settings.days or 0)
+    past = flow.until(cut)
+    given = at_real_throughput(flow, past, settings)
+    runs = [(OBSERVED, flow, cut)]
     for rep in range(_REPS):
-        replay = Replay(record, settings, rep, hindsight=False)
+        replay = Replay(flow, settings, rep, hindsight=False)
         runs += [
-            (source, _as_record(record, replay, replay.times(policy, each)), cut)
+            (source, _as_flow(flow, replay, replay.times(policy, each)), cut)
             for source, each in [(TWIN, settings), (GIVEN, given)]
         ]
     runs += [(PAST, past, 0), *([(LAST_YEAR, past, cut - YEAR)] if cut > YEAR else [])]
@@ -68,28 +75,26 @@ def check(
     return table, _backlogs(runs[: 1 + 2 * _REPS], cut)
 
 
-def _as_record(record: Record, replay: Replay, times: Times) -> Record:
-    """Return a replay in the record's terms. The starting backlog belongs to no group."""
+def _as_flow(flow: Flow, replay: Replay, times: Times) -> Flow:
+    """Return a replay in the flow's terms. The starting backlog belongs to no group."""
     rows = np.concatenate([np.full(replay.played.start, -1), replay.rows])
-    cases = record.cases.reindex(rows).reset_index(drop=True)
+    cases = flow.cases.reindex(rows).reset_index(drop=True)
     cases["reported"] = cases["reported"].fillna(-1.0)
     visits = []
-    for each, *stage in zip(
-        record.visits, times.joined, times.started, times.finished, strict=True
-    ):
+    for each, *stage in zip(flow.visits, times.joined, times.started, times.finished, strict=True):
         joined, started, served = (time + replay.first for time in stage)
         dropped = np.where(np.isnan(started), times.dropped + replay.first + 0 * joined, np.nan)
         passed = stage[-1] != times.declined
         visits.append(Visits(each.name, each.order, joined, served, dropped, passed))
-    return replace(record, cases=cases, visits=visits)
+    return replace(flow, cases=cases, visits=visits)
 
 
-def _measures(record: Record, first: int, within: int) -> Iterator[tuple[Any, ...]]:
+def _measures(flow: Flow, first: int, within: int) -> Iterator[tuple[Any, ...]]:
     """Yield measure, stage, group, value and cases. Waits are in whole calendar days."""
-    reported, end = record.cases["reported"].to_numpy(), record.end
+    reported, end = flow.cases["reported"].to_numpy(), flow.end
     new = per_day(reported, end)[first:]
     yield "reports_per_day", "all", "all", new.mean(), new.sum()
-    for visits in record.visits:
+    for visits in flow.visits:
         served, waiting = (each[first:] for each in visits.daily(end))
         waits = (np.floor(np.fmin(visits.left, end)) - np.floor(visits.joined))[reported >= first]
         waits = pd.Series(waits).dropna()
@@ -97,9 +102,9 @@ def _measures(record: Record, first: int, within: int) -> Iterator[tuple[Any, ..
         yield "served_per_day", visits.name, "all", served.mean(), served.sum()
         yield "mean_wait", visits.name, "all", waits.mean(), len(waits)
     followed = (reported >= first) & (np.floor(reported) + within < end)
-    in_time = pd.Series(np.floor(record.resolved) - np.floor(reported) <= within)[followed]
+    in_time = pd.Series(np.floor(flow.resolved) - np.floor(reported) <= within)[followed]
     yield IN_TIME, "all", "all", in_time.mean(), len(in_time)
-    if len((groups := record.cases["group"]).cat.categories) > 1:
+    if len((groups := flow.cases["group"]).cat.categories) > 1:
         for group, own in in_time.groupby(groups[followed], observed=True):
             yield IN_TIME, "all", str(group), own.mean(), len(own)
 
@@ -123,13 +128,13 @@ def _gaps(values: pd.DataFrame) -> pd.DataFrame | None:
     )
 
 
-def _backlogs(runs: list[tuple[str, Record, int]], cut: int) -> pd.DataFrame:
+def _backlogs(runs: list[tuple[str, Flow, int]], cut: int) -> pd.DataFrame:
     rows = [
-        (visits.name, source, record.date(day).isoformat(), waiting[day])
-        for source, record, _ in runs
-        for visits in record.visits
-        for waiting in [visits.daily(record.end)[1]]
-        for day in range(cut, record.end, 7)
+        (visits.name, source, flow.date(day).isoformat(), waiting[day])
+        for source, flow, _ in runs
+        for visits in flow.visits
+        for waiting in [visits.daily(flow.end)[1]]
+        for day in range(cut, flow.end, 7)
         if source != GIVEN
     ]
     table = pd.DataFrame(rows, columns=["stage", "source", "date", "value"])

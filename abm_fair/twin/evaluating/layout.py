@@ -13,7 +13,7 @@ from abm_fair.engine import Calendar, Draws
 from abm_fair.models.pipeline.inputs.period import Period
 from abm_fair.models.pipeline.policies import Shares
 from abm_fair.models.pipeline.settings import PipelineSettings
-from abm_fair.twin.kernel import Desks
+from abm_fair.twin.evaluating.kernel import Desks
 
 
 def lay_out_desks(

@@ -11,7 +11,7 @@ import pandas as pd
 
 from abm_fair.errors import InputError
 from abm_fair.history import History
-from abm_fair.twin.record import Note, Record, Visits
+from abm_fair.twin.fitting.flow import Flow, Note, Visits
 
 _AT_ONCE = 1 / 24
 _MOSTLY = 0.75
@@ -19,12 +19,10 @@ _SILENT_SHARE = 0.05
 _PIPELINE_EVENTS = ("report", "duplicate", "done")
 
 
-def read_record(
-    history: History, cases: pd.DataFrame, last: date | None
-) -> tuple[Record, list[Note]]:
-    """Return the record of the agents in the index of `cases`, and what that took for granted."""
+def read_flow(history: History, cases: pd.DataFrame, last: date | None) -> tuple[Flow, list[Note]]:
+    """Return the flow of the agents in the index of `cases`, and what that took for granted."""
     if history.start is None or len(history.stages) < 2:
-        raise InputError("Only the record of a pipeline, with dates and stages, can be fitted.")
+        raise InputError("Only the flow of a pipeline, with dates and stages, can be fitted.")
     start, notes = history.start.date(), []
     times = np.array([history.first(stage)[cases.index] for stage in history.stages])
     closed = history.last("declined", "dropped")
@@ -58,7 +56,7 @@ def read_record(
         visits.append(Visits(called, order, joined, served, dropped, passed))
         reached = np.where(passed, served, np.nan)
     cases = cases.assign(reported=times[0]).reset_index(drop=True)
-    return Record(cases, visits, start, end).until(end), notes
+    return Flow(cases, visits, start, end).until(end), notes
 
 
 def _put_in_order(times: Any) -> int:

@@ -21,9 +21,9 @@ from abm_fair.models.pipeline.inputs.replay import Log, read_log
 from abm_fair.models.pipeline.policies import POLICIES, Random, Shares
 from abm_fair.models.pipeline.service.stages import Fate
 from abm_fair.models.pipeline.settings import PipelineSettings
-from abm_fair.twin import kernel
-from abm_fair.twin.desks import lay_out_desks
-from abm_fair.twin.times import Times
+from abm_fair.twin.evaluating import kernel
+from abm_fair.twin.evaluating.layout import lay_out_desks
+from abm_fair.twin.evaluating.times import Times
 
 _MOST_SITES_WITH_TRAVEL = 3000
 

@@ -12,9 +12,9 @@ import pandas as pd
 from abm_fair.errors import InputError
 from abm_fair.models.pipeline.inputs.parts import DEFAULT
 from abm_fair.models.pipeline.policies import UNWRITABLE, spell
-from abm_fair.twin.bench import Candidate
-from abm_fair.twin.goals import by_district
-from abm_fair.twin.staffing import Hires, Payroll
+from abm_fair.twin.searching.goals import by_district
+from abm_fair.twin.searching.runner import Candidate
+from abm_fair.twin.searching.teams import Hires, Payroll
 
 MOST_NAMES = 12
 """So many districts and categories get a lever of their own."""

@@ -1,4 +1,4 @@
-"""A record's real reports, played through a twin."""
+"""A flow's real reports, played through a twin."""
 
 from typing import Any
 
@@ -9,33 +9,33 @@ from abm_fair.models.pipeline.inputs.parts import Stage
 from abm_fair.models.pipeline.inputs.period import Period
 from abm_fair.models.pipeline.inputs.replay import Log
 from abm_fair.models.pipeline.settings import PipelineSettings
-from abm_fair.twin.evaluator import Evaluator
-from abm_fair.twin.rates import YEAR, busy_days
-from abm_fair.twin.record import Record, per_day
-from abm_fair.twin.times import Times
+from abm_fair.twin.evaluating.evaluator import Evaluator
+from abm_fair.twin.evaluating.times import Times
+from abm_fair.twin.fitting.flow import Flow, per_day
+from abm_fair.twin.fitting.rates import YEAR, busy_days
 
 
 class Replay:
-    """One replication of the settings, with the record's reports from their start on.
+    """One replication of the settings, with the flow's reports from their start on.
 
-    With `hindsight`, each case also has the risk and the decisions that the record shows for it.
+    With `hindsight`, each case also has the risk and the decisions that the flow shows for it.
     """
 
     def __init__(
-        self, record: Record, settings: PipelineSettings, rep: int, *, hindsight: bool
+        self, flow: Flow, settings: PipelineSettings, rep: int, *, hindsight: bool
     ) -> None:
-        self.first = (Period.of(settings, None).start - record.start).days
-        new = record.cases[record.cases["reported"] >= self.first].sort_values("reported")
+        self.first = (Period.of(settings, None).start - flow.start).days
+        new = flow.cases[flow.cases["reported"] >= self.first].sort_values("reported")
         self.rows = new.index.to_numpy()
-        """The record's cases that are played, in order. They follow the backlog in any times."""
+        """The flow's cases that are played, in order. They follow the backlog in any times."""
         incidents = new[["district", "category"]].assign(
-            time=pd.Timestamp(record.start) + pd.to_timedelta(new["reported"], unit="D"),
+            time=pd.Timestamp(flow.start) + pd.to_timedelta(new["reported"], unit="D"),
             risk=new["risk"] if hindsight else np.nan,
         )
         log = Log(incidents.set_axis("case-" + new.index.astype("str")), pd.DataFrame())
         self._evaluator = Evaluator(settings, rep=rep, log=log)
         self.played = slice(sum(len(batch.ages) for batch in settings.backlog), None)
-        for goes_on, visits in zip(self._evaluator.goes_on, record.visits, strict=True):
+        for goes_on, visits in zip(self._evaluator.goes_on, flow.visits, strict=True):
             known = hindsight & ~np.isnan(visits.served[self.rows])
             goes_on[self.played][known] = visits.passed[self.rows][known]
 
@@ -43,19 +43,17 @@ class Replay:
         return self._evaluator.times(policy, settings)
 
 
-def at_real_throughput(
-    record: Record, fitted: Record, settings: PipelineSettings
-) -> PipelineSettings:
-    """Give each stage the record's city-wide throughput, day by day.
+def at_real_throughput(flow: Flow, fitted: Flow, settings: PipelineSettings) -> PipelineSettings:
+    """Give each stage the flow's city-wide throughput, day by day.
 
     A day that ran short of work keeps its fitted slots. District teams all speed up and slow down
     together, from their pace in the last year that was `fitted`: no district's throughput is used.
     """
     period, stages = Period.of(settings, None), {}
-    for visits, before in zip(record.visits, fitted.visits, strict=True):
+    for visits, before in zip(flow.visits, fitted.visits, strict=True):
         stage = settings.stages[visits.name]
-        served, waiting = visits.daily(record.end)
-        first, factors = (period.start - record.start).days, period.factors(stage)
+        served, waiting = visits.daily(flow.end)
+        first, factors = (period.start - flow.start).days, period.factors(stage)
         daily, busy = served[first:], busy_days(served, waiting)[first:]
         slots: Any = 1
         if isinstance(stage.slots, dict):

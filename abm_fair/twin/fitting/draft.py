@@ -1,4 +1,4 @@
-"""A pipeline's settings, drafted from the rates in a record."""
+"""A pipeline's settings, drafted from the rates in a flow."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -10,14 +10,14 @@ import pandas as pd
 
 from abm_fair.models.pipeline.inputs.parts import WEEKDAYS
 from abm_fair.models.pipeline.settings import PipelineSettings
-from abm_fair.twin import rates
-from abm_fair.twin.rates import YEAR, Rhythm, rounded
-from abm_fair.twin.record import Note, Record, Visits, per_day
+from abm_fair.twin.fitting import rates
+from abm_fair.twin.fitting.flow import Flow, Note, Visits, per_day
+from abm_fair.twin.fitting.rates import YEAR, Rhythm, rounded
 
 
 @dataclass(frozen=True, eq=False)
 class Draft:
-    record: Record
+    flow: Flow
     reporting: pd.DataFrame
 
     def settings(self, day: int, days: int, by_district: Collection[str]) -> PipelineSettings:
@@ -26,12 +26,12 @@ class Draft:
             name: {**stage, "slots": self._slots[name][name in by_district][0]}
             for name, stage in self._stages.items()
         }
-        start = {"start": self.record.date(day), "days": days, "backlog": self._backlog(day)}
+        start = {"start": self.flow.date(day), "days": days, "backlog": self._backlog(day)}
         return PipelineSettings.read(self._city | start | {"stages": stages, "travel_time": 0})
 
     def notes(self, by_district: Collection[str]) -> list[Note]:
-        record, city = self.record, self._city
-        since = record.date(max(record.end - YEAR, 0))
+        flow, city = self.flow, self._city
+        since = flow.date(max(flow.end - YEAR, 0))
         rate = sum(each["reports_per_day"] for each in city["districts"].values())
         how = f"{rate:,.1f} a day since {since}, by district and category{_rhythms(city)}."
         notes = [Note("fitted", "arrivals", how)]
@@ -62,25 +62,25 @@ class Draft:
         else:
             how = "Too few duplicates are linked to their incident, so reports come at once."
             notes.append(Note("assumed", "reporting delays", how))
-        size = sum(len(batch["ages"]) for batch in self._backlog(record.end))
+        size = sum(len(batch["ages"]) for batch in self._backlog(flow.end))
         how = f"{size:,} open cases, with their ages. Each has its category's typical risk."
         return [*notes, Note("fitted", "backlog", how)]
 
     @cached_property
     def arrivals(self) -> Rhythm:
-        reports = per_day(self.record.cases["reported"].to_numpy(), self.record.end)
-        return Rhythm.of(self.record, reports, np.ones(self.record.end, bool))
+        reports = per_day(self.flow.cases["reported"].to_numpy(), self.flow.end)
+        return Rhythm.of(self.flow, reports, np.ones(self.flow.end, bool))
 
     @cached_property
     def _rated(self) -> pd.DataFrame:
-        return self.record.cases.dropna(subset="risk")
+        return self.flow.cases.dropna(subset="risk")
 
     @cached_property
     def _city(self) -> dict[str, Any]:
-        record, cases, rated = self.record, self.record.cases, self._rated
-        lately = cases[cases["reported"] >= max(record.end - YEAR, 0)]
+        flow, cases, rated = self.flow, self.flow.cases, self._rated
+        lately = cases[cases["reported"] >= max(flow.end - YEAR, 0)]
         counts = lately.groupby(["district", "category"], observed=False).size().unstack()
-        days = self.arrivals.daily[rates.recent(record)].sum()
+        days = self.arrivals.daily[rates.recent(flow)].sum()
         overall = rated["risk"].mean() if len(rated) else 1.0
         risk = rated.groupby("category", observed=False)["risk"].mean().fillna(overall)
         above = rated["risk"] - risk.to_numpy()[rated["category"].cat.codes]
@@ -117,16 +117,16 @@ class Draft:
     @cached_property
     def _stages(self) -> dict[str, dict[str, Any]]:
         """All but the slots."""
-        record, city, stages = self.record, self._city, {}
+        flow, city, stages = self.flow, self._city, {}
         typical = np.array([each["risk"] for each in city["categories"].values()])
-        risk = record.cases["risk"].fillna(pd.Series(typical[record.cases["category"].cat.codes]))
+        risk = flow.cases["risk"].fillna(pd.Series(typical[flow.cases["category"].cat.codes]))
         risk = risk.to_numpy() - sum(city["risk_range"]) / 2
         hour = 0.0
-        for number, visits in enumerate(record.visits):
+        for number, visits in enumerate(flow.visits):
             # Stages take their turns in order, so that a case can pass several in one day.
             hour = round(max(rates.last_call(visits), hour + 0.01), 2)
-            lately = visits.served >= record.end - YEAR
-            chances = rates.passing(record.cases[lately], visits.passed[lately], risk[lately])
+            lately = visits.served >= flow.end - YEAR
+            chances = rates.passing(flow.cases[lately], visits.passed[lately], risk[lately])
             factors = self._rhythms[visits.name].factors
             week = factors.get("by_weekday", [1] * 7)
             stages[visits.name] = factors | {
@@ -135,40 +135,40 @@ class Draft:
                 "hours": (hour, 24),
                 "rates_risk": number == 0 and len(self._rated) > 0,
                 **dict(zip(["pass_on", "pass_on_per_risk"], chances, strict=True)),
-                "drop_after": rates.drop_after(record, visits),
+                "drop_after": rates.drop_after(flow, visits),
             }
         return stages
 
     @cached_property
     def _rhythms(self) -> dict[str, Rhythm]:
         rhythms = {}
-        for visits in self.record.visits:
-            served, waiting = visits.daily(self.record.end)
+        for visits in self.flow.visits:
+            served, waiting = visits.daily(self.flow.end)
             busy = rates.busy_days(served, waiting)
             seldom = busy[-YEAR:].sum() < 3 * rates.FEWEST_BUSY_DAYS
-            rhythms[visits.name] = Rhythm.of(self.record, served, busy | seldom)
+            rhythms[visits.name] = Rhythm.of(self.flow, served, busy | seldom)
         return rhythms
 
     @cached_property
     def _slots(self) -> dict[str, tuple[tuple[Any, bool], tuple[Any, bool]]]:
         """For each stage, the pooled slots and those by district, and whether all were revealed."""
-        record, district = self.record, self.record.cases["district"]
+        flow, district = self.flow, self.flow.cases["district"]
 
         def slots(visits: Visits, rows: Any) -> tuple[float, bool]:
-            daily = visits.daily(record.end, rows)
-            size, revealed = rates.capacity(record, self._rhythms[visits.name], *daily)
+            daily = visits.daily(flow.end, rows)
+            size, revealed = rates.capacity(flow, self._rhythms[visits.name], *daily)
             return rounded(size), revealed
 
         found = {}
-        for visits in record.visits:
+        for visits in flow.visits:
             each = {n: slots(visits, (district == n).to_numpy()) for n in district.cat.categories}
             teams = {n: size for n, (size, _) in each.items()}, all(r for _, r in each.values())
             found[visits.name] = slots(visits, slice(None)), teams
         return found
 
     def _backlog(self, day: int) -> list[dict[str, Any]]:
-        cases, batches = self.record.cases, []
-        for visits in self.record.visits:
+        cases, batches = self.flow.cases, []
+        for visits in self.flow.visits:
             waiting = cases[(visits.joined < day) & ~(visits.left < day)]
             for (district, category), rows in waiting.groupby(["district", "category"]):
                 ages = sorted((day - rows["reported"]).round(1), reverse=True)

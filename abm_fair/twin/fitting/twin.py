@@ -1,4 +1,4 @@
-"""Fitting a twin to a record, or to the months before its check."""
+"""Fitting a twin to a flow, or to the months before its check."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -8,11 +8,11 @@ import pandas as pd
 
 from abm_fair.errors import InputError
 from abm_fair.models.pipeline.settings import PipelineSettings
-from abm_fair.twin import rates
-from abm_fair.twin.drafting import Draft
-from abm_fair.twin.ordering import Explanation, Ordering
-from abm_fair.twin.record import Note, Record
-from abm_fair.twin.sources import Evidence
+from abm_fair.twin.fitting import rates
+from abm_fair.twin.fitting.draft import Draft
+from abm_fair.twin.fitting.evidence import Evidence
+from abm_fair.twin.fitting.flow import Flow, Note
+from abm_fair.twin.fitting.orders import Explanation, Ordering
 
 FEWEST_DAYS_TO_FIT = 56
 FEWEST_DAYS_TO_CHECK = 28
@@ -47,23 +47,23 @@ class Twin:
     tried: list[Explanation]
 
     @classmethod
-    def of(cls, evidence: Evidence, record: Record) -> Self:
-        """Fit to a record, which may be the first part of the evidence's."""
-        for visits in record.visits:
-            if (served := (visits.served >= record.end - rates.YEAR).sum()) < FEWEST_CASES / 5:
+    def of(cls, evidence: Evidence, flow: Flow) -> Self:
+        """Fit to a flow, which may be the first part of the evidence's."""
+        for visits in flow.visits:
+            if (served := (visits.served >= flow.end - rates.YEAR).sum()) < FEWEST_CASES / 5:
                 raise InputError(
                     f"Only {served} cases reach {visits.name!r} in the year before "
-                    f"{record.date(record.end)}, too few to fit. Use a longer log, or fewer stages."
+                    f"{flow.date(flow.end)}, too few to fit. Use a longer log, or fewer stages."
                 )
         reports = evidence.reports
         draft = Draft(
-            record, pd.DataFrame() if reports is None else rates.reporting(reports, record.end)
+            flow, pd.DataFrame() if reports is None else rates.reporting(reports, flow.end)
         )
         return cls(draft, *Ordering(draft).explain())
 
     def settings(self, days: int) -> PipelineSettings:
-        """Return a run that carries on from the end of the record."""
-        return self.draft.settings(self.draft.record.end, days, self.chosen.by_district)
+        """Return a run that carries on from the end of the flow."""
+        return self.draft.settings(self.draft.flow.end, days, self.chosen.by_district)
 
     def notes(self) -> list[Note]:
         how = f"{self.chosen.order.capitalize()}: the best of {len(self.tried)} that were replayed."
@@ -71,20 +71,20 @@ class Twin:
         return [*self.draft.notes(self.chosen.by_district), order, *_ALWAYS]
 
 
-def first_unseen_day(record: Record, check_from: date | None) -> int:
+def first_unseen_day(flow: Flow, check_from: date | None) -> int:
     """Return where the check begins: by default, the last quarter of it all, up to a year."""
     fewest = FEWEST_DAYS_TO_FIT + FEWEST_DAYS_TO_CHECK
-    if record.end < fewest or len(record.cases) < FEWEST_CASES:
+    if flow.end < fewest or len(flow.cases) < FEWEST_CASES:
         raise InputError(
-            f"The log has {len(record.cases):,} cases over {record.end:,} days. Fitting and "
+            f"The log has {len(flow.cases):,} cases over {flow.end:,} days. Fitting and "
             f"checking need at least {FEWEST_CASES} cases and {fewest} days."
         )
-    earliest, latest = FEWEST_DAYS_TO_FIT, record.end - FEWEST_DAYS_TO_CHECK
+    earliest, latest = FEWEST_DAYS_TO_FIT, flow.end - FEWEST_DAYS_TO_CHECK
     if check_from is None:
-        return min(record.end - min(record.end // 4, rates.YEAR), latest)
-    if not earliest <= (day := (check_from - record.start).days) <= latest:
+        return min(flow.end - min(flow.end // 4, rates.YEAR), latest)
+    if not earliest <= (day := (check_from - flow.start).days) <= latest:
         raise InputError(
-            f"--check-from must be from {record.date(earliest)} to {record.date(latest)}, to "
+            f"--check-from must be from {flow.date(earliest)} to {flow.date(latest)}, to "
             f"leave enough of the log on each side, not {check_from}."
         )
     return day

@@ -12,8 +12,8 @@ import pandas as pd
 from abm_fair.errors import InputError, unknown
 from abm_fair.experiments.intervals import summarise
 from abm_fair.models.pipeline.inputs.parts import DEFAULT
-from abm_fair.twin.bench import Bench, Candidate
-from abm_fair.twin.goals import Goals, waiting_losses
+from abm_fair.twin.searching.goals import Goals, waiting_losses
+from abm_fair.twin.searching.runner import Candidate, Runner
 
 
 class Team(NamedTuple):
@@ -99,7 +99,7 @@ def describe(hires: Hires) -> str:
     return "; ".join(f"{stage}: {', '.join(changes)}" for stage, changes in stages.items())
 
 
-def next_hire(bench: Bench, payroll: Payroll, step: Callable[[], object]) -> pd.DataFrame:
+def next_hire(runner: Runner, payroll: Payroll, step: Callable[[], object]) -> pd.DataFrame:
     """Return what one more person in each team changes, paired with today, best value first.
 
     ``risk_days_avoided`` counts repairs alone, so it is no gain to move a case to the next queue.
@@ -114,7 +114,7 @@ def next_hire(bench: Bench, payroll: Payroll, step: Callable[[], object]) -> pd.
                     -cases["days_unrepaired"] @ cases["risk"],
                     waiting_losses(cases)["equity"],
                 )
-                for cases in bench.cases(payroll.hired(hires), payroll.goals.reps)
+                for cases in runner.cases(payroll.hired(hires), payroll.goals.reps)
             ]
         )
 

@@ -46,7 +46,7 @@ def per_day(times: Any, days: int) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
+class Flow:
     cases: pd.DataFrame
     """``district``, ``category``, ``group``, ``risk``, ``income`` and when it was ``reported``."""
     visits: list[Visits]

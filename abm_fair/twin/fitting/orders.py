@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from abm_fair.models.pipeline.policies import spell
-from abm_fair.twin.drafting import Draft
-from abm_fair.twin.rates import YEAR
-from abm_fair.twin.replays import Replay, at_real_throughput
+from abm_fair.twin.fitting.draft import Draft
+from abm_fair.twin.fitting.rates import YEAR
+from abm_fair.twin.fitting.replay import Replay, at_real_throughput
 
 _ROUNDS = 6
 _CLEARLY_BETTER = 0.97
@@ -36,15 +36,15 @@ class Ordering:
     """
 
     def __init__(self, draft: Draft) -> None:
-        record = self._record = draft.record
-        self._first = first = max(record.end - YEAR, 0)
-        self._settings = lambda teams: draft.settings(first, record.end - first, teams)
+        flow = self._flow = draft.flow
+        self._first = first = max(flow.end - YEAR, 0)
+        self._settings = lambda teams: draft.settings(first, flow.end - first, teams)
         pooled = self._settings(())
-        self._replays = [Replay(record, pooled, rep, hindsight=True) for rep in range(2)]
+        self._replays = [Replay(flow, pooled, rep, hindsight=True) for rep in range(2)]
         rows = self._replays[0].rows
-        self._cases = record.cases.iloc[rows]
+        self._cases = flow.cases.iloc[rows]
         self._real = self._scale(
-            [(each.joined[rows] - first, each.left[rows] - first) for each in record.visits]
+            [(each.joined[rows] - first, each.left[rows] - first) for each in flow.visits]
         )
         self._risks = np.ptp([each.risk for each in pooled.categories.values()]) > 0 or any(
             stage.rates_risk for stage in list(pooled.stages.values())[:-1]
@@ -54,7 +54,7 @@ class Ordering:
         """Return the simplest explanation that no other clearly beats, and all that were tried."""
         tried = list(self._orders((), named=True))
         teams: tuple[str, ...] = ()
-        for visits in self._record.visits if self._cases["district"].nunique() > 1 else ():
+        for visits in self._flow.visits if self._cases["district"].nunique() > 1 else ():
             rivals = list(self._orders((*teams, visits.name), named=False))
             if _best(tried + rivals) in rivals:
                 teams = (*teams, visits.name)
@@ -66,7 +66,7 @@ class Ordering:
     def _orders(
         self, teams: tuple[str, ...], *, named: bool, plain: bool = True
     ) -> Iterator[Explanation]:
-        settings = at_real_throughput(self._record, self._record, self._settings(teams))
+        settings = at_real_throughput(self._flow, self._flow, self._settings(teams))
 
         def waits(policy: str, rep: int = 0) -> Any:
             times, played = self._replays[rep].times(policy, settings), self._replays[rep].played
@@ -96,7 +96,7 @@ class Ordering:
 
     def _scale(self, visits: list[tuple[Any, Any]]) -> Any:
         """A case that was closed before a stage leaves it then; one still open, at the end."""
-        days = self._record.end - self._first
+        days = self._flow.end - self._first
         reported, left, rows = self._cases["reported"].to_numpy() - self._first, np.zeros(1), []
         for joined, gone in visits:
             left = np.where(np.isnan(joined), left, np.fmin(gone, days))

@@ -9,9 +9,9 @@ import pandas as pd
 from scipy.stats import binomtest
 
 from abm_fair.errors import InputError
-from abm_fair.twin.bench import Bench, Candidate
-from abm_fair.twin.goals import by_district
-from abm_fair.twin.staffing import Hires, Payroll, Team, describe
+from abm_fair.twin.searching.goals import by_district
+from abm_fair.twin.searching.runner import Candidate, Runner
+from abm_fair.twin.searching.teams import Hires, Payroll, Team, describe
 
 _AMPLE = (1, 3, 15)
 """Hires for each of today's staff, tried in turn until the target is met."""
@@ -22,11 +22,11 @@ _NEARLY_ALWAYS = 0.9
 class Rostering:
     """Looks for the cheapest roster that meets a target in every district at once."""
 
-    def __init__(self, bench: Bench, payroll: Payroll, step: Callable[[], object]) -> None:
-        self.bench, self.payroll, self.goals, self.step = bench, payroll, payroll.goals, step
+    def __init__(self, runner: Runner, payroll: Payroll, step: Callable[[], object]) -> None:
+        self.runner, self.payroll, self.goals, self.step = runner, payroll, payroll.goals, step
         city = payroll.today.city
         self.within = self.goals.within or 0.0
-        self.end = bench.end
+        self.end = runner.end
         self.first, self.last = city.warm_up, self.end - self.within
         if self.last <= self.first:
             raise InputError(f"The run is too short to follow a case for {self.within:g} days.")
@@ -34,7 +34,7 @@ class Rostering:
         self._fewest = {team: -floor(size + 1e-9) for team, size in payroll.people.items()}
         self._known: dict[tuple[int, ...], Any] = {}
 
-    def rosters(self, fresh: Bench) -> tuple[Candidate | None, pd.DataFrame]:
+    def rosters(self, fresh: Runner) -> tuple[Candidate | None, pd.DataFrame]:
         """Return the smallest adequate roster, and a table of it and others on fresh luck."""
         smallest, rungs = self._ladder()
         rows = [{"roster": "today", **self._score(fresh, {})}]
@@ -68,10 +68,10 @@ class Rostering:
             above.append(self._one_more(above[-1], {team: n + 1 for team, n in above[-1].items()}))
         return hires, [*below[:0:-1], *above]
 
-    def _score(self, bench: Bench, hires: Hires) -> dict[str, Any]:
+    def _score(self, runner: Runner, hires: Hires) -> dict[str, Any]:
         """Return a roster's chance of meeting the target, with Wilson's interval."""
         self.step()
-        runs = bench.cases(self.payroll.hired(hires), self.reps)
+        runs = runner.cases(self.payroll.hired(hires), self.reps)
         shares, growth = map(
             np.array, zip(*((self._shares(c), self._growth(c)) for c in runs), strict=True)
         )
@@ -85,7 +85,7 @@ class Rostering:
             "ci_low": low,
             "ci_high": high,
             "n": self.reps,
-            "weakest_district": list(bench.today.city.districts)[shares.mean(axis=0).argmin()],
+            "weakest_district": list(runner.today.city.districts)[shares.mean(axis=0).argmin()],
             "its_share": shares.mean(axis=0).min(),
             "backlog_change": growth.mean(),
             "backlog_grows": (growth > 0).mean() >= _NEARLY_ALWAYS,
@@ -107,7 +107,7 @@ class Rostering:
     def _margins(self, hires: Hires) -> Any:
         if (key := tuple(hires.values())) not in self._known:
             self.step()
-            runs = self.bench.cases(self.payroll.hired(hires), self.reps)
+            runs = self.runner.cases(self.payroll.hired(hires), self.reps)
             self._known[key] = np.array([self._shares(cases) for cases in runs]) - self.goals.share
         return self._known[key]
 
@@ -130,7 +130,7 @@ class Rostering:
     def _one_more(self, hires: Hires, most: Hires) -> Hires:
         """Hire where it helps most for its cost, among those who serve the weakest district."""
         weakest = self._margins(hires).min(axis=0).argmin()
-        serving = (None, list(self.bench.today.city.districts)[weakest])
+        serving = (None, list(self.runner.today.city.districts)[weakest])
         teams = [team for team in hires if hires[team] < most[team]]
         teams = [team for team in teams if team.district in serving] or teams
 

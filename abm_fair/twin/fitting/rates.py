@@ -1,4 +1,4 @@
-"""Rates that a record reveals: of arrival, of service, of going on and of reporting again."""
+"""Rates that a flow reveals: of arrival, of service, of going on and of reporting again."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import chdtrc, expit, gammaincinv
 
-from abm_fair.twin.record import Record, Visits
+from abm_fair.twin.fitting.flow import Flow, Visits
 
 YEAR = 365
 """Levels come from this many of the latest days, as today's practice. Seasons use three times."""
@@ -33,13 +33,13 @@ class Rhythm:
     factors: dict[str, list[float]]
     """``by_weekday`` and ``by_month``, each only if the counts vary by more than chance."""
     daily: Any
-    """Their product on each day of the record."""
+    """Their product on each day of the flow."""
 
     @classmethod
-    def of(cls, record: Record, counts: Any, usable: Any) -> Self:
-        days = pd.date_range(record.start, periods=record.end)
-        year = (record.end - 1 - np.arange(record.end)) // YEAR
-        usable, daily, factors = usable & (year < 3), np.ones(record.end), {}
+    def of(cls, flow: Flow, counts: Any, usable: Any) -> Self:
+        days = pd.date_range(flow.start, periods=flow.end)
+        year = (flow.end - 1 - np.arange(flow.end)) // YEAR
+        usable, daily, factors = usable & (year < 3), np.ones(flow.end), {}
         for name, label, size in [
             ("by_weekday", days.day_of_week, 7),
             ("by_month", days.month - 1, 12),
@@ -60,8 +60,8 @@ class Rhythm:
         return counts[usable].sum() / max(self.daily[usable].sum(), 1e-9)
 
 
-def recent(record: Record) -> Any:
-    return np.arange(record.end) >= record.end - YEAR
+def recent(flow: Flow) -> Any:
+    return np.arange(flow.end) >= flow.end - YEAR
 
 
 def busy_days(served: Any, waiting: Any) -> Any:
@@ -73,13 +73,13 @@ def busy_days(served: Any, waiting: Any) -> Any:
     return (at_dawn + waiting + served) / 2 >= max(np.quantile(served[-YEAR:], 0.9), 1)
 
 
-def capacity(record: Record, rhythm: Rhythm, served: Any, waiting: Any) -> tuple[float, bool]:
+def capacity(flow: Flow, rhythm: Rhythm, served: Any, waiting: Any) -> tuple[float, bool]:
     """Return slots a day, and whether busy days revealed them. If not, take a best day's."""
-    busy = busy_days(served, waiting) & recent(record)
+    busy = busy_days(served, waiting) & recent(flow)
     if busy.sum() >= FEWEST_BUSY_DAYS:
         return rhythm.level(served, busy), True
-    best = np.quantile(served[recent(record) & (rhythm.daily > 0)], 0.95)
-    return max(best, 1.25 * rhythm.level(served, recent(record))), False
+    best = np.quantile(served[recent(flow) & (rhythm.daily > 0)], 0.95)
+    return max(best, 1.25 * rhythm.level(served, recent(flow))), False
 
 
 def last_call(visits: Visits) -> float:
@@ -132,9 +132,9 @@ def _logit(counts: Any, design: Any) -> Any:
     )
 
 
-def drop_after(record: Record, visits: Visits) -> float | None:
+def drop_after(flow: Flow, visits: Visits) -> float | None:
     """Return the median wait of the cases dropped lately, if any were."""
-    lately = visits.dropped >= record.end - YEAR
+    lately = visits.dropped >= flow.end - YEAR
     return rounded(np.median((visits.dropped - visits.joined)[lately])) if lately.any() else None
 
 

@@ -13,9 +13,9 @@ from abm_fair.experiments.scenarios import Scenario
 from abm_fair.models.pipeline import Pipeline, PipelineSettings
 from abm_fair.models.pipeline.inputs.period import Period
 from abm_fair.models.pipeline.inputs.replay import read_log
-from abm_fair.twin import kernel
-from abm_fair.twin.evaluator import Evaluator, obstacle
-from abm_fair.twin.times import Times
+from abm_fair.twin.evaluating import kernel
+from abm_fair.twin.evaluating.evaluator import Evaluator, obstacle
+from abm_fair.twin.evaluating.times import Times
 
 _MOST_KEPT = 2_000_000
 """Draws are kept for so many incidents, and made again for replications beyond that."""
@@ -33,7 +33,7 @@ class Candidate(NamedTuple):
 
 
 @dataclass
-class Bench:
+class Runner:
     """Runs candidates for one scenario on the same people, with the same luck."""
 
     scenario: Scenario
@@ -49,7 +49,7 @@ class Bench:
         self._drawn: dict[int, Evaluator] = {}
         self._kept = 0
 
-    def runner(self, candidate: Candidate) -> str:
+    def runs_on(self, candidate: Candidate) -> str:
         """Say what runs this candidate, and why if that is the agent engine."""
         reason: str | None = "the scenario is the user's own class"
         if self.scenario.world is Pipeline:
@@ -58,7 +58,7 @@ class Bench:
 
     def cases(self, candidate: Candidate, reps: int) -> Iterator[pd.DataFrame]:
         """Yield the table of cases from each of the first `reps` replications."""
-        city, compiled = candidate.city, self.runner(candidate) == kernel.NAME
+        city, compiled = candidate.city, self.runs_on(candidate) == kernel.NAME
         for rep in range(reps):
             if not compiled:
                 world = self.scenario.world

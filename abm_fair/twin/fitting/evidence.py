@@ -12,8 +12,8 @@ from abm_fair.history import History
 from abm_fair.logs import LogOptions, read_log
 from abm_fair.logs.attributes import attribute_name
 from abm_fair.models.pipeline.policies import UNWRITABLE
-from abm_fair.twin.queueing import read_record
-from abm_fair.twin.record import Note, Record
+from abm_fair.twin.fitting.flow import Flow, Note
+from abm_fair.twin.fitting.queues import read_flow
 
 MOST_DISTRICTS = 200
 MOST_CATEGORIES = 30
@@ -24,7 +24,7 @@ _RESERVED = {"all", "default", "spread", "per_day", "per_risk", "self"}
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    record: Record
+    flow: Flow
     reports: pd.DataFrame | None
     """Every report, where duplicates are linked: ``case, district, time``, and ``until`` when its
     case was first served or closed."""
@@ -39,12 +39,12 @@ def from_log(path: Path, options: LogOptions, category: str | None) -> Evidence:
     log = read_log(path, options, [category] if category else [])
     options, agents = log.options, log.history.agents
     cases, notes = _cases(agents, options, category)
-    record, more = read_record(log.history, cases, options.to_date)
+    flow, more = read_flow(log.history, cases, options.to_date)
     notes += [Note("assumed", "the log", warning) for warning in log.warnings]
     reports = None
     if options.id and not options.activity and (log.rows["reason"].str.contains("further")).any():
         reports = _linked_reports(path, options, log.history, cases)
-    return Evidence(record, reports, notes + more, options, log.rows)
+    return Evidence(flow, reports, notes + more, options, log.rows)
 
 
 def from_history(history: History, options: LogOptions, category: str | None) -> Evidence:
@@ -65,11 +65,11 @@ def from_history(history: History, options: LogOptions, category: str | None) ->
     cases, notes = _cases(
         agents, options, category or ("category" if "category" in known else None)
     )
-    record, more = read_record(history, cases, options.to_date)
+    flow, more = read_flow(history, cases, options.to_date)
     events = history.happened(history.stages[0], "duplicate")
     case = events["agent"].array.codes
     reports = _reports(history, cases, case, events["time"].to_numpy())
-    return Evidence(record, reports, notes + more, options)
+    return Evidence(flow, reports, notes + more, options)
 
 
 def _linked_reports(path: Path, options: LogOptions, history: History, cases: Any) -> Any:

@@ -1,0 +1,1 @@
+"""The pipeline's event times without its agents. Start at `evaluator`."""

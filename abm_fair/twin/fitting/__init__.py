@@ -1,0 +1,1 @@
+"""A log becomes `evidence`, then a `draft` of the settings, then with an order a `twin`."""

@@ -1,0 +1,1 @@
+"""Better policies (`frontier`, `finalists`), the next of the `hires`, and adequate `rosters`."""
