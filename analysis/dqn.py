@@ -73,7 +73,9 @@ def train(view, reward, seed, steps, folder):
         torch.save(model.learn(steps).policy.state_dict(), file)
         print(f"{name}: {time.process_time() - start:.0f} CPU-seconds", flush=True)
     model.policy.load_state_dict(torch.load(file, weights_only=True))
-    return environment().as_policy(lambda seen: model.predict(seen, deterministic=True)[0], name)
+    return environment().as_policy(
+        lambda seen: model.predict(seen, deterministic=True)[0], name=name
+    )
 
 
 def everywhere(view):

@@ -1,8 +1,7 @@
 """Testing a scenario against the contract."""
 
 import inspect
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from textwrap import fill
 from typing import Any
 
@@ -11,39 +10,42 @@ from abm_fair.experiments.plan import Plan
 from abm_fair.experiments.scenarios import Scenario, Source
 
 
-@dataclass(frozen=True, repr=False)
 class Check:
     """What `check` found. It is true if nothing failed, and prints as the command does."""
 
-    policies: list[str]
-    clauses: dict[str, Clause]
-    """Under seed, luck, conservation, secrecy and shapes: a ``verdict``, and the ``faults``."""
+    def __init__(self, policies: list[str], clauses: dict[str, Clause]) -> None:
+        self._policies, self._clauses = policies, clauses
+
+    @property
+    def faults(self) -> dict[str, list[str]]:
+        """What failed and how to mend it, under seed, luck, conservation, secrecy or shapes."""
+        return {name: clause.faults for name, clause in self._clauses.items() if clause.faults}
 
     def __bool__(self) -> bool:
-        return not any(clause.faults for clause in self.clauses.values())
+        return not self.faults
 
     def __repr__(self) -> str:
-        lines, margin = [f"Checked under {', '.join(self.policies)}."], " " * 12
-        for clause in self.clauses.values():
-            lines.append(f"{'FAILED' if clause.faults else clause.verdict:12}{clause.promise}")
-            for text in clause.faults or ([clause.limit] if clause.limit else []):
+        lines, margin = [f"Checked under {', '.join(self._policies)}."], " " * 12
+        for clause in self._clauses.values():
+            lines.append(f"{clause.status:12}{clause.promise}")
+            for text in clause.faults or filter(None, [clause.limit]):
                 lines.append(fill(text, 100, initial_indent=margin, subsequent_indent=margin))
         return "\n".join(lines)
 
 
 def check(
     scenario: Source,
-    policies: Sequence[Any] = (),
+    policies: Any = (),
     *,
     settings: Mapping[str, Any] | None = None,
     seed: int = 0,
 ) -> Check:
     """Test that a scenario keeps the contract, and explain each way in which it does not.
 
-    By default this is under the scenario's policy, and each other that needs no options.
+    `policies` is one or a list: by default the scenario's, and each other that needs no options.
     """
     found = Scenario.of(scenario).changed(settings or {})
-    policies = [policies] if isinstance(policies, str) else policies
+    policies = policies if isinstance(policies, list | tuple) else [policies]
     plan = Plan.of(found, policies or _ready(found), (), kind="run", seed=seed)
     return Check([policy.label for policy in plan.policies], examine(plan.tasks))
 

@@ -100,10 +100,6 @@ class Observer:
         """The numbers of agents and of events so far."""
         return len(self.agents), len(self.log) // _EVENT.itemsize
 
-    def waiting_list(self) -> dict[Any, Any]:
-        """Return the dict in which a new queue keeps its agents. A check gives one that it sees."""
-        return {}
-
     def describe(self, row: int, attributes: Mapping[str, Any]) -> None:
         self._attributes.put(row, attributes)
 

@@ -53,11 +53,20 @@ class Encoding:
         self._action, self._fields = action, _fields(decision, role)
         self.action_space = action.space
         self.observation_space = spaces.Dict([(k, code.space) for k, code in self._fields.items()])
-        self.layout = [
-            (name, getattr(code.space, "n", code.space.shape))
+        self.layout = {
+            name: getattr(code.space, "n", code.space.shape)
             for name, code in [*self._fields.items(), ("the action", action)]
-        ]
+        }
         """The size of each field and of the action, which is what a trained agent relies on."""
+
+    def require(self, layout: dict[str, Any], source: str) -> None:
+        """Refuse a layout that differs from this one. `source` says whose it is."""
+        for name in self.layout | layout:
+            if (ours := self.layout.get(name)) != (theirs := layout.get(name)):
+                raise InputError(
+                    f"The size of {name} is {ours} here, but {source} {theirs}. "
+                    "Use a scenario and settings that keep it the same."
+                )
 
     def observation(self, view: Any) -> dict[str, Any]:
         return {name: code.encode(getattr(view, name)) for name, code in self._fields.items()}

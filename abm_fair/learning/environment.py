@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from numbers import Integral
 from typing import Any
 
 import greenlet
@@ -16,7 +17,7 @@ from abm_fair.experiments.scenarios import Scenario, Source
 from abm_fair.history import History
 from abm_fair.learning.encoding import Encoding, Role
 from abm_fair.learning.episodes import Episode
-from abm_fair.learning.trained import Act, Trained, require_layout
+from abm_fair.learning.trained import Act, Trained
 
 Observation = dict[str, Any]
 
@@ -71,9 +72,11 @@ class Environment(gymnasium.Env[Observation, Any]):
         for name in {*(options or ())} - {"rep"}:
             raise unknown("option", name, ["rep"])
         rep = (options or {}).get("rep", self._next_rep if seed is None else 0)
-        self._next_rep = rep + 1
-        encoding = self._begin(self.np_random_seed, rep)
-        require_layout(encoding, self._encoding.layout, "the environment was made with")
+        if not isinstance(rep, Integral) or rep < 0:
+            raise InputError(f"The option rep must be a whole number from 0, not {rep!r}.")
+        self._next_rep = int(rep) + 1
+        encoding = self._begin(self.np_random_seed, int(rep))
+        encoding.require(self._encoding.layout, "the environment was made with")
         self._encoding, episode = encoding, self._begun()
         if episode.view is None:
             raise InputError(
@@ -86,12 +89,15 @@ class Environment(gymnasium.Env[Observation, Any]):
         """Answer the decision. The scenario's end terminates, and repeats the last observation."""
         episode = self._waiting()
         last = episode.view
-        reward = float(self._reward(episode.resume(self._encoding.answer(action))))
+        reward = self._reward(episode.resume(self._encoding.answer(action)))
+        if not hasattr(reward, "__float__"):
+            raise InputError(f"The reward function must return a number, not {reward!r}.")
         over = episode.view is None
         observation = self._encoding.observation(last if over else episode.view)
-        return observation, reward, over, False, {"time": episode.world.now}
+        return observation, float(reward), over, False, {"time": episode.world.now}
 
     def close(self) -> None:
+        """End the episode, and free its world."""
         episode, self._episode = self._episode, None
         if episode:
             episode.close()
@@ -112,8 +118,8 @@ class Environment(gymnasium.Env[Observation, Any]):
         """Return the history of this episode so far."""
         return self._begun().world.history()
 
-    def as_policy(self, act: Act, name: str = "trained") -> Trained:
-        """Return a policy for `run` and `compare`, from a function of observation to action."""
+    def as_policy(self, act: Act, *, name: str = "trained") -> object:
+        """Turn a function from observation to action into a policy for `run` and `compare`."""
         return Trained(name, act, self._role, self._encoding.layout, self._others())
 
     def _others(self) -> Any:

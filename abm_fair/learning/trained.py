@@ -7,7 +7,6 @@ from typing import Any
 from uuid import uuid4
 
 from abm_fair.engine import Decision
-from abm_fair.errors import InputError
 from abm_fair.learning.encoding import Encoding, Role
 
 Act = Callable[[dict[str, Any]], Any]
@@ -19,7 +18,7 @@ class Trained:
     name: str
     act: Act
     role: Role
-    layout: list[tuple[str, Any]]
+    layout: dict[str, Any]
     others: Any
     """The policy for the remaining decisions."""
     identity: str = field(default_factory=lambda: uuid4().hex)
@@ -32,19 +31,9 @@ class Trained:
         if not self.role.covers(decision):
             return self.others
         encoding = Encoding(decision, self.role)
-        require_layout(encoding, self.layout, f"{self.name} was trained with")
+        encoding.require(self.layout, f"{self.name} was trained with")
 
         def answer(view: Any) -> Any:
             return encoding.answer(self.act(encoding.observation(view)))
 
         return SimpleNamespace(is_oracle=self.role.oracle, **{decision.name: answer})
-
-
-def require_layout(encoding: Encoding, layout: list[tuple[str, Any]], source: str) -> None:
-    ours, theirs = dict(encoding.layout), dict(layout)
-    for name in ours | theirs:
-        if ours.get(name) != theirs.get(name):
-            raise InputError(
-                f"The size of {name} is {ours.get(name)} here, but {source} {theirs.get(name)}. "
-                "Use a scenario and settings that keep it the same."
-            )

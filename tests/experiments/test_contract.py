@@ -218,18 +218,18 @@ class WrongShape(Sound):
 def test_each_kind_of_fault_fails_its_own_clause_alone(world, clause, words):
     found = abm_fair.check(world)
     assert not found
-    assert [name for name, each in found.clauses.items() if each.faults] == [clause]
-    assert words in found.clauses[clause].faults[0]
+    assert list(found.faults) == [clause]
+    assert words in found.faults[clause][0]
 
 
 def test_the_order_of_a_set_is_caught_in_a_new_process(monkeypatch):
     monkeypatch.setattr(luck, "unrepeatable_elsewhere", IN_A_NEW_PROCESS)
-    assert "differs in a new process" in abm_fair.check(HashOrder).clauses["seed"].faults[0]
+    assert "differs in a new process" in abm_fair.check(HashOrder, "needy").faults["seed"][0]
 
 
 def test_a_sound_scenario_passes_and_so_does_a_declared_oracle():
     found = abm_fair.check(Sound, ["everyone", oracle(lambda view: view.need > 0.5)])
-    assert {clause.verdict for clause in found.clauses.values()} == {"passed"}
+    assert str(found).count("passed") == 5
 
 
 def test_a_policy_that_reaches_the_world_through_a_closure_is_caught():
@@ -240,8 +240,8 @@ def test_a_policy_that_reaches_the_world_through_a_closure_is_caught():
             worlds.append(self)
             super().build()
 
-    found = abm_fair.check(Remembered, [lambda view: len(worlds[-1].queue) < 3])
-    assert "can reach the world" in found.clauses["secrecy"].faults[0]
+    found = abm_fair.check(Remembered, lambda view: len(worlds[-1].queue) < 3)
+    assert "can reach the world" in found.faults["secrecy"][0]
 
 
 def test_a_batch_that_a_process_still_holds_has_not_vanished():
@@ -264,9 +264,16 @@ def test_a_batch_that_a_process_still_holds_has_not_vanished():
     assert abm_fair.check(InRounds)
 
 
+def test_a_check_leaves_the_engine_as_it_was_even_if_it_fails():
+    before = Queue.__init__, Decision.ask
+    with pytest.raises(ZeroDivisionError):
+        abm_fair.check(Sound, lambda view: 1 / 0)
+    assert (Queue.__init__, Decision.ask) == before
+
+
 def test_what_could_not_be_tested_is_not_called_passed():
-    assert abm_fair.check(GlobalRandom).clauses["luck"].verdict == "not tested"
-    assert abm_fair.check(Peeks, ["peeks"]).clauses["seed"].verdict == "not tested"
+    assert "not tested  Luck" in str(abm_fair.check(GlobalRandom))
+    assert "not tested  One seed" in str(abm_fair.check(Peeks, "peeks"))
 
 
 def test_a_pipeline_that_forgets_to_close_refused_cases_fails():
@@ -275,7 +282,7 @@ def test_a_pipeline_that_forgets_to_close_refused_cases_fails():
             pass
 
     found = abm_fair.check(Forgetful, ["oldest-first"], settings={"days": 20})
-    assert "none of the endings" in found.clauses["conservation"].faults[0]
+    assert "none of the endings" in found.faults["conservation"][0]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 import gc
+import sys
 import weakref
 from copy import deepcopy
+from importlib import import_module
 from math import comb
 
 import gymnasium
@@ -102,7 +104,7 @@ def busiest(observation):
 def test_an_agent_goes_back_into_compare_and_acts_as_it_did_in_the_environment():
     env = attention()
     play(env, busiest, seed=4)
-    policies = ["uniform", env.as_policy(busiest, "mine")]
+    policies = ["uniform", env.as_policy(busiest, name="mine")]
     results = abm_fair.compare("attention", policies, settings=SHORT["attention"], seed=4, reps=1)
     assert results.policies == ["uniform", "mine"]
     assert_same(env.history(), results.history(0, "mine"))
@@ -142,11 +144,20 @@ def test_hidden_truth_is_observed_only_by_an_oracle():
         (lambda: attention(decision="alocate"), "Did you mean 'allocate'"),
         (lambda: attention(sees=["discovery"]), "Did you mean 'discovered'"),
         (lambda: attention().reset(options={"reps": 1}), "Did you mean 'rep'"),
+        (lambda: attention().reset(options={"rep": -1}), "whole number from 0"),
+        (lambda: play(Environment("attention", lambda events: None)), "must return a number"),
     ],
 )
 def test_bad_input_is_explained(make, words):
     with pytest.raises(InputError, match=words):
         make()
+
+
+def test_without_the_extra_it_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "gymnasium", None)
+    monkeypatch.delitem(sys.modules, "abm_fair.learning")
+    with pytest.raises(InputError, match=r"needs gymnasium.*pip install '\.\[rl\]'"):
+        import_module("abm_fair.learning")
 
 
 def test_a_bad_action_costs_nothing_and_a_finished_episode_needs_a_reset():

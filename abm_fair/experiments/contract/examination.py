@@ -23,8 +23,8 @@ class Clause:
     tested: bool = False
 
     @property
-    def verdict(self) -> str:
-        return "failed" if self.faults else "passed" if self.tested else "not tested"
+    def status(self) -> str:
+        return "FAILED" if self.faults else "passed" if self.tested else "not tested"
 
     def test(self, faults: Iterable[str]) -> None:
         """Keep the faults under the first policy that shows any; others mostly repeat them."""
@@ -59,7 +59,7 @@ def examine(tasks: Sequence[Task]) -> dict[str, Clause]:
     if not tasks[0].world.endings:
         clauses["conservation"].limit = "With the world's `endings` named, this test is stricter."
     _test_luck(ran, clauses["seed"], clauses["luck"])
-    for task, history, _ in ran:
+    for task, history, _ in ran:  # A metric that fails should do so here, not after a long run.
         measure(history, [*task.world.metrics, *task.metrics])
     return clauses
 

@@ -5,15 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from abm_fair.engine import Agent, Decision, World
+from abm_fair.engine import Agent, Decision, Queue, World
 from abm_fair.engine.observer import Observer
 from abm_fair.experiments.replication import Task
 
 MOST_QUESTIONS = 2000
 """So many views of each decision are kept, from the start of the run."""
 
-Question = tuple[tuple[Any, ...], tuple[Any, ...]]
-"""The values of a decision's `sees` and of its `hides`."""
+Values = tuple[Any, ...]
 
 
 class Witness(Observer):
@@ -26,13 +25,14 @@ class Witness(Observer):
         self.born_at = 0.0
         self.born_with: dict[str, dict[str, Any]] = {}
         """By name, the attributes that each agent was created with."""
-        self.queues: list[dict[Agent, Any]] = []
+        self.queues: list[Queue[Any]] = []
         self.joined: dict[Agent, int] = {}
         """The number of events that there were when each agent last joined a queue."""
         self.left: dict[Agent, float] = {}
         """When each agent last left a queue."""
         self.processes: list[Any] = []
-        self.questions: defaultdict[str, list[Question]] = defaultdict(list)
+        self.questions: defaultdict[str, list[tuple[Values, Values]]] = defaultdict(list)
+        """By decision, the values of its `sees` and of its `hides` each time that it was asked."""
         self._on_question = on_question
 
     def describe(self, row: int, attributes: Any) -> None:
@@ -40,15 +40,18 @@ class Witness(Observer):
         if row == len(self.agents) - 1 and self.world.now == self.born_at:
             self.born_with.setdefault(self.agents[row].name, {}).update(attributes)
 
-    def waiting_list(self) -> dict[Any, Any]:
-        self.queues.append(_WaitingList(self))
-        return self.queues[-1]
+    def see(self, queue: Queue[Any], world: World, **options: Any) -> None:
+        """Have a new queue keep its agents where their coming and going shows."""
+        if world is self.world:
+            queue._entries = _WaitingList(self)
+            self.queues.append(queue)
 
-    def hear(self, decision: Decision, question: Question) -> None:
-        if len(questions := self.questions[decision.name]) < MOST_QUESTIONS:
-            questions.append(question)
-        if self._on_question:
-            self._on_question(self.world)
+    def hear(self, decision: Decision, seen: Values, hidden: Values = ()) -> None:
+        if self.world.decisions.get(decision.name) is decision:
+            if len(questions := self.questions[decision.name]) < MOST_QUESTIONS:
+                questions.append((seen, hidden))
+            if self._on_question:
+                self._on_question(self.world)
 
 
 @contextmanager
@@ -62,15 +65,33 @@ def watched(task: Task, on_question: Callable[[World], object] | None = None) ->
         return type(world.clock).process(world.clock, generator)
 
     def build() -> None:
-        world.observer, world.decisions = witness, _Decisions(witness)
+        world.observer = witness
         world.clock.process = process  # type: ignore[method-assign]
         task.world.build(world)
 
     world.build = build  # type: ignore[method-assign]
-    task.world.__init__(world, task.settings, task.policy.make(), seed=task.seed)
-    with world:
-        world.run()
-        yield witness
+    with _followed(Queue, "__init__", witness.see), _followed(Decision, "ask", witness.hear):
+        task.world.__init__(world, task.settings, task.policy.make(), seed=task.seed)
+        with world:
+            world.run()
+            yield witness
+
+
+@contextmanager
+def _followed(cls: type, name: str, listener: Callable[..., None]) -> Iterator[None]:
+    """For a while, repeat each call of a method to a listener. So the engine needs no hook."""
+    method = getattr(cls, name)
+
+    def heard(*given: Any, **named: Any) -> Any:
+        result = method(*given, **named)
+        listener(*given, **named)
+        return result
+
+    setattr(cls, name, heard)
+    try:
+        yield
+    finally:
+        setattr(cls, name, method)
 
 
 class _Births(list[Agent]):
@@ -97,19 +118,3 @@ class _WaitingList(dict[Agent, Any]):
         entry = super().pop(agent)
         self._witness.left[agent] = self._witness.world.now
         return entry
-
-
-class _Decisions(dict[str, Decision]):
-    def __init__(self, witness: Witness) -> None:
-        self._witness = witness
-
-    def __setitem__(self, name: str, decision: Decision) -> None:
-        witness = self._witness
-
-        class Overheard(type(decision)):  # type: ignore[misc]
-            def ask(self, seen: tuple[Any, ...], hidden: tuple[Any, ...] = ()) -> Any:
-                witness.hear(self, (seen, hidden))
-                return super().ask(seen, hidden)
-
-        decision.__class__ = Overheard
-        super().__setitem__(name, decision)
