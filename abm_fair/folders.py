@@ -92,8 +92,12 @@ def claim(folder: Path, kind: str, files: Collection[str]) -> dict[str, Any] | N
 
 
 def write_manifest(folder: Path, kind: str, contents: Mapping[str, Any]) -> None:
+    """Write a manifest. The user's `files`, if it lists any, are named from the folder."""
     versions = {"python": python_version()} | {name: version(name) for name in _PACKAGES}
     manifest = {"format": FORMAT, "kind": kind, "versions": versions, **contents}
+    manifest = _moved(
+        manifest, {file: _relative(file, folder) for file in contents.get("files", ())}
+    )
     write_text(folder / MANIFEST, json.dumps(manifest, indent=2, default=str) + "\n")
 
 
@@ -105,8 +109,27 @@ def read_manifest(place: Path) -> dict[str, Any]:
     try:
         manifest = json.loads(path.read_bytes())
         newer, _ = manifest["format"] > FORMAT, manifest["kind"]
+        files = {file: str((path.parent / file).resolve()) for file in manifest.get("files", ())}
     except (ValueError, KeyError, TypeError, RecursionError):
         raise InputError(f"{path} is damaged, or is not an abm-fair manifest.") from None
     if newer:
         raise InputError(f"{place} has format {manifest['format']}. Upgrade abm_fair to open it.")
-    return manifest
+    return _moved(manifest, files)
+
+
+def _relative(file: str, folder: Path) -> str:
+    if Path(file).anchor != folder.resolve().anchor:  # Another drive, which no path leads to.
+        return file
+    return Path(os.path.relpath(file, folder.resolve())).as_posix()
+
+
+def _moved(value: Any, files: Mapping[str, str]) -> Any:
+    """Rename files wherever a manifest names them: alone, or as in ``file.py:name``."""
+    if isinstance(value, Mapping):
+        return {_moved(key, files): _moved(each, files) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_moved(each, files) for each in value]
+    for old, new in files.items() if isinstance(value, str) else ():
+        if value == old or value.startswith(f"{old}:"):
+            return new + value.removeprefix(old)
+    return value

@@ -8,8 +8,8 @@ from typing import Any, Self
 import pandas as pd
 
 from abm_fair.api.output import Output
-from abm_fair.compliance.oversight import Findings, record_of_run
 from abm_fair.compliance.verdicts import Verdict
+from abm_fair.compliance.watching.oversight import Findings, record_of_run
 from abm_fair.errors import InputError
 from abm_fair.experiments import individuals
 from abm_fair.experiments.execution import Key
@@ -74,6 +74,7 @@ class Results(Experiment, Output):
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         tables = {"metrics": self.metrics, "summary": self.summary()}
+        tables["definitions"] = self.definitions()
         return tables | {"verdicts": self.verdicts} if self.manifest.get("rules") else tables
 
     def _write(self, folder: Path) -> None:

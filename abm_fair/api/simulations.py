@@ -7,8 +7,8 @@ from typing import Any, TypedDict, TypeVar, Unpack
 
 from abm_fair.api.results import Comparison, Results
 from abm_fair.compliance import ViolationError
-from abm_fair.compliance.oversight import Blocked
 from abm_fair.compliance.rules import Rulebook, Rules
+from abm_fair.compliance.watching.oversight import Blocked
 from abm_fair.errors import InputError, unknown
 from abm_fair.experiments import sweeps
 from abm_fair.experiments.conduct import Progress, ReplicationError, conduct

@@ -1,6 +1,8 @@
 """Flags that several commands share, and their parsing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
+from inspect import Parameter, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -28,6 +30,32 @@ Out = Annotated[
     Path | None, Option(metavar="DIR", help="Save here. The same command resumes a stopped run.")
 ]
 NoReport = Annotated[bool, Option("--no-report", help="Write no report.html or figures.")]
+
+
+Command = Callable[..., Any]
+
+
+def shared(name: str, gather: Command) -> Callable[[Command], Command]:
+    """Put the flags of `gather` in place of a command's parameter `name`, which gets its result."""
+
+    def decorate(command: Command) -> Command:
+        flags = signature(gather).parameters
+
+        @wraps(command)
+        def with_flags(**given: Any) -> Any:
+            gathered = gather(**{flag: given.pop(flag) for flag in flags})
+            return command(**given, **{name: gathered})
+
+        parameters = [
+            each.replace(kind=Parameter.KEYWORD_ONLY)
+            for own in signature(command).parameters.values()
+            for each in (flags.values() if own.name == name else [own])
+        ]
+        with_flags.__signature__ = signature(command).replace(parameters=parameters)  # type: ignore[attr-defined]
+        with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
+        return with_flags
+
+    return decorate
 
 
 def pairs(flag: str, texts: Sequence[str] | None, form: str = "KEY=VALUE") -> list[tuple[str, str]]:

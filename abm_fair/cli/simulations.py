@@ -14,6 +14,9 @@ app = Typer()
 
 _POLICY = "NAME, NAME:KEY=VALUE,... or FILE.py:NAME."
 
+Options = dict[str, Any]
+"""Keywords for a call of the API."""
+
 Policies = Annotated[
     list[str] | None, Option("--policy", metavar="P", help=f"{_POLICY} Repeat it.")
 ]
@@ -37,6 +40,38 @@ MetricsOnly = Annotated[
 ]
 
 
+def _execution(
+    jobs: flags.Jobs = 1,
+    scheduler: flags.Scheduler = None,
+    no_report: flags.NoReport = False,
+    out: flags.Out = None,
+) -> Options:
+    return {"jobs": jobs, "scheduler": scheduler, "report": not no_report, "out": out}
+
+
+@flags.shared("execution", _execution)
+def _options(
+    changes: flags.Set = None,
+    seed: flags.Seed = 0,
+    reps: Reps = None,
+    precision: Precision = None,
+    metrics: Metrics = None,
+    metrics_only: MetricsOnly = False,
+    rules: Rules = None,
+    *,
+    execution: Options,
+) -> Options:
+    return execution | {
+        "settings": flags.settings("--set", changes),
+        "seed": seed,
+        "reps": reps,
+        "precision": flags.settings("--precision", precision),
+        "metrics": metrics or (),
+        "histories": not metrics_only,
+        "rules": rules,
+    }
+
+
 @app.command()
 def demo(out: Annotated[Path, Option(metavar="DIR", help="Save here.")] = Path("demo")) -> None:
     """Compare two policies in the built-in synthetic city, and audit the first."""
@@ -51,26 +86,19 @@ def demo(out: Annotated[Path, Option(metavar="DIR", help="Save here.")] = Path("
 
 
 @app.command()
+@flags.shared("options", _options)
 def run(
     scenario: flags.Scenario,
     policy: Annotated[str | None, Option(metavar="P", help=_POLICY)] = None,
-    changes: flags.Set = None,
-    seed: flags.Seed = 0,
-    reps: Reps = None,
-    precision: Precision = None,
-    metrics: Metrics = None,
-    metrics_only: MetricsOnly = False,
-    rules: Rules = None,
-    jobs: flags.Jobs = 1,
-    scheduler: flags.Scheduler = None,
-    no_report: flags.NoReport = False,
-    out: flags.Out = None,
+    *,
+    options: Options,
 ) -> None:
     """Simulate a scenario under one policy."""
-    _simulate(abm_fair.run, scenario, policy, **_options(**locals()))
+    _simulate(abm_fair.run, scenario, policy, **options)
 
 
 @app.command()
+@flags.shared("options", _options)
 def compare(
     scenario: flags.Scenario,
     policies: Policies = None,
@@ -78,23 +106,15 @@ def compare(
         float | None,
         Option(metavar="DAY", help="The first policy runs until this day in all arms."),
     ] = None,
-    changes: flags.Set = None,
-    seed: flags.Seed = 0,
-    reps: Reps = None,
-    precision: Precision = None,
-    metrics: Metrics = None,
-    metrics_only: MetricsOnly = False,
-    rules: Rules = None,
-    jobs: flags.Jobs = 1,
-    scheduler: flags.Scheduler = None,
-    no_report: flags.NoReport = False,
-    out: flags.Out = None,
+    *,
+    options: Options,
 ) -> None:
     """Run policies on the same people, and see who gains and loses against the first."""
-    _simulate(abm_fair.compare, scenario, policies or [], takeover=takeover, **_options(**locals()))
+    _simulate(abm_fair.compare, scenario, policies or [], takeover=takeover, **options)
 
 
 @app.command()
+@flags.shared("options", _options)
 def sweep(
     scenario: flags.Scenario,
     vary: Annotated[
@@ -105,20 +125,10 @@ def sweep(
         Option(help="Take so many points of a Latin hypercube, where KEY=A,B is a range."),
     ] = None,
     policies: Policies = None,
-    changes: flags.Set = None,
-    seed: flags.Seed = 0,
-    reps: Reps = None,
-    precision: Precision = None,
-    metrics: Metrics = None,
-    metrics_only: MetricsOnly = False,
-    rules: Rules = None,
-    jobs: flags.Jobs = 1,
-    scheduler: flags.Scheduler = None,
-    no_report: flags.NoReport = False,
-    out: flags.Out = None,
+    *,
+    options: Options,
 ) -> None:
     """Vary settings and policies, and draw the result."""
-    options = _options(**locals())
     values: dict[str, list[Any]] = {}
     for key, text in flags.pairs("--vary", vary, "KEY=A,B,C"):
         values.setdefault(key, []).extend(_values(text))
@@ -126,29 +136,13 @@ def sweep(
 
 
 @app.command()
+@flags.shared("execution", _execution)
 def repeat(
     manifest: Annotated[Path, Argument(help="A manifest.json, or the folder that has it.")],
-    jobs: flags.Jobs = 1,
-    scheduler: flags.Scheduler = None,
-    no_report: flags.NoReport = False,
-    out: flags.Out = None,
+    execution: Options,
 ) -> None:
     """Do a simulation again from its manifest. This runs any Python files that it names."""
-    _simulate(
-        abm_fair.repeat, manifest, jobs=jobs, scheduler=scheduler, report=not no_report, out=out
-    )
-
-
-def _options(**given: Any) -> dict[str, Any]:
-    """Turn the flags that run, compare and sweep share into the API's options."""
-    return {
-        **{name: given[name] for name in ("seed", "reps", "jobs", "scheduler", "out", "rules")},
-        "settings": flags.settings("--set", given["changes"]),
-        "precision": flags.settings("--precision", given["precision"]),
-        "metrics": given["metrics"] or (),
-        "histories": not given["metrics_only"],
-        "report": not given["no_report"],
-    }
+    _simulate(abm_fair.repeat, manifest, **execution)
 
 
 def _values(text: str) -> list[Any]:

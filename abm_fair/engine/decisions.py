@@ -59,6 +59,7 @@ class Decision:
         self.answer: Answer | None = None
         """The policy's function, or None. Wrap it to watch, replace it to answer from outside."""
         self.first = not world.decisions
+        self._seen = len(self.sees)
         self._everything = _view_type(name, (*self.sees, *self.hides), ())
         world.decisions[name] = self
         self.hand_to(world.policy)
@@ -82,10 +83,14 @@ class Decision:
     def __call__(self, *values: Any, **named: Any) -> Any:
         if named or len(values) != len(self._everything._fields):
             values = self._everything(*values, **named)
-        return self.ask(values[: len(self.sees)], values[len(self.sees) :])
+        return self.ask(values[: self._seen], values[self._seen :])
 
     def ask(self, seen: tuple[Any, ...], hidden: tuple[Any, ...] = ()) -> Any:
         """Do as a call does, but faster, given the values of `sees` and of `hides` in order."""
+        if len(seen) != self._seen:  # One too many could be hidden truth.
+            raise TypeError(
+                f"The decision {self.name!r} sees {self._seen} values, not {len(seen)}."
+            )
         view: Any = _new_tuple(self._view, seen + hidden if self._oracle else seen)
         try:
             answer = self.answer(view)  # type: ignore[misc]

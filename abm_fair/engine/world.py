@@ -1,6 +1,7 @@
 """The world: one replication of a scenario under one policy."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import date
 from itertools import count
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -46,6 +47,8 @@ class World(mesa.Model):
     endings: ClassVar[Sequence[str]] = ()
     """The events that close a case. `check` finds cases that have none and wait nowhere."""
     unit: ClassVar[str] = "days"
+    start: date | None = None
+    """The date at time 0, where times are calendar days. Reports then show dates."""
 
     def __init__(self, settings: Any, policy: Any, *, seed: int = 0, rep: int = 0) -> None:
         self.draws = Draws(seed, rep)
@@ -124,7 +127,8 @@ class World(mesa.Model):
 
     def history(self) -> History:
         """Return everything recorded so far."""
-        return History(*self.observer.tables(), end=self.now, unit=self.unit)
+        start = None if self.start is None else pd.Timestamp(self.start)
+        return History(*self.observer.tables(), end=self.now, start=start, unit=self.unit)
 
     def close(self) -> None:
         """Let go of all that the run holds. The world cannot be used afterwards."""

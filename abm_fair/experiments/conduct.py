@@ -88,7 +88,8 @@ def too_wide(experiment: Experiment) -> list[str]:
             raise unknown("metric", metric, table["metric"].unique())
         if (total := rows["group"] == "all").any():
             rows = rows[total]
-        if not (rows["ci_high"] - rows["estimate"] <= wanted).all():
+        sides = rows[["ci_low", "ci_high"]].sub(rows["estimate"], axis=0).abs()
+        if not (sides <= wanted).all(axis=None):
             wide.append(metric)
     return wide
 

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from abm_fair.errors import InputError, unknown
+from abm_fair.experiments.definitions import definitions, within_bounds
 from abm_fair.experiments.execution import Key
 from abm_fair.experiments.folder import labelled
 from abm_fair.experiments.intervals import summarise
@@ -33,10 +34,12 @@ class Experiment:
 
     @property
     def policies(self) -> list[str]:
+        """The policies' names in the tables. The first is a comparison's baseline."""
         return [policy["label"] for policy in self.manifest["policies"]]
 
     @property
     def reps(self) -> list[int]:
+        """The numbers of the finished replications."""
         return sorted({rep for _, rep in self._replications})
 
     @cached_property
@@ -69,7 +72,11 @@ class Experiment:
     def summary(self) -> pd.DataFrame:
         """Return each metric's mean over replications, with its 95% interval, count and note."""
         by = [name for name in ("point", "policy", "metric", "group") if name in self.metrics]
-        return self._with_varied(summarise(self.metrics, by))
+        return self._with_varied(within_bounds(summarise(self.metrics, by), self.manifest))
+
+    def definitions(self) -> pd.DataFrame:
+        """Return each metric's ``label, unit, among, window, higher_is_better``."""
+        return definitions(self.metrics["metric"].unique(), self.manifest)
 
     def history(self, rep: int = 0, policy: str | None = None, point: int = 0) -> History:
         """Return the history of one replication, by default under the first policy."""
@@ -147,6 +154,13 @@ def varied(manifest: Mapping[str, Any]) -> pd.DataFrame:
 
 def runs_finished(experiment: Experiment) -> int:
     return len(experiment._replications)
+
+
+def start_of(experiment: Experiment) -> pd.Timestamp | None:
+    """Return the date at time 0, if every arm has the same one."""
+    arms = {arm: each for (arm, _), each in experiment._replications.items()}
+    starts = {replication.start for replication in arms.values()}
+    return starts.pop() if len(starts) == 1 else None
 
 
 def labels(manifest: Mapping[str, Any], key: Key) -> dict[str, Any]:

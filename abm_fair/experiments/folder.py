@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from abm_fair import folders
-from abm_fair.compliance.oversight import Findings
+from abm_fair.compliance.watching.oversight import Findings
 from abm_fair.errors import InputError
 from abm_fair.experiments.execution import Key
 from abm_fair.experiments.replication import Replication
@@ -24,12 +24,14 @@ _RECEIPTS = "replications"
 _CSV = (
     "metrics.csv",
     "summary.csv",
+    "definitions.csv",
     "differences.csv",
     "impact.csv",
     "individuals.csv",
     "verdicts.csv",
 )
-_MAY_DIFFER = ("format", "versions", "reps", "precision")
+_SPAN = ("end", "warm_up", "stages", "unit")
+_MAY_DIFFER = ("format", "versions", "reps", "precision", "files")
 
 
 @dataclass(frozen=True)
@@ -54,12 +56,15 @@ class Saved:
         return {title: pd.DataFrame(**table, dtype=float) for title, table in drawn.items()}
 
     @property
+    def start(self) -> pd.Timestamp | None:
+        return (text := self._receipt()["start"]) and pd.Timestamp(text)
+
+    @property
     def history(self) -> History | None:
         receipt = self._receipt()
         if not (span := receipt["history"]):
             return None
-        span |= {"start": span["start"] and pd.Timestamp(span["start"])}
-        span |= {"stages": tuple(span["stages"])}
+        span |= {"start": self.start, "stages": tuple(span["stages"])}
         return History(self._table("events", receipt), self._table("agents", receipt), **span)
 
     @property
@@ -89,10 +94,8 @@ class Saved:
                 title: json.loads(table.rename(columns=str).to_json(orient="split"))
                 for title, table in replication.series.items()
             },
-            "history": history
-            and {
-                key: getattr(history, key) for key in ("end", "start", "warm_up", "stages", "unit")
-            },
+            "start": replication.start,
+            "history": history and {key: getattr(history, key) for key in _SPAN},
             "findings": (findings := replication.findings) and asdict(findings),
             "columns": {name: list(table) for name, table in tables.items()},
         }

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from hashlib import file_digest
 from pathlib import Path
@@ -16,7 +16,7 @@ from abm_fair.engine.draws import GENERATOR
 from abm_fair.errors import InputError
 from abm_fair.experiments.parcels import input_files
 from abm_fair.experiments.policies import PolicyMaker
-from abm_fair.experiments.references import anchored, find, fingerprint, reference_to
+from abm_fair.experiments.references import anchored, file_of, find, fingerprint, reference_to
 from abm_fair.experiments.replication import Task
 from abm_fair.experiments.scenarios import Scenario
 from abm_fair.history import Metric
@@ -134,19 +134,22 @@ class Plan:
         for path in sorted({path for task in self.tasks for path in input_files(task.settings)}):
             with path.open("rb") as file:
                 inputs[str(path)] = file_digest(file, "sha256").hexdigest()
-        outcome = world.outcome
+        outcome, metrics = world.outcome, [reference_to(metric) for metric in self.metrics]
+        named = [self.scenario.name, *metrics, *(each.spec or "" for each in self.policies)]
         manifest = {
             **self.design.model_dump(),
             "scenario": self.scenario.name,
             "policies": [{"label": each.label, "spec": each.spec} for each in self.policies],
-            "metrics": [reference_to(metric) for metric in self.metrics],
+            "metrics": metrics,
             "settings": self.scenario.settings.model_dump(mode="json"),
             "unit": world.unit,
-            "headlines": dict(world.headlines),
+            "definitions": {name: asdict(each) for name, each in world.definitions.items()},
+            "headlines": list(world.headlines),
             "outcome": outcome
             and {"label": outcome.label, "higher_is_better": outcome.higher_is_better},
             "rules": self.rules and self.rules.summary(),
             "generator": GENERATOR,
+            "files": sorted({*inputs, *filter(None, map(file_of, named))}),
             "inputs": inputs,
             "code": [
                 *map(fingerprint, [world, *self.metrics]),

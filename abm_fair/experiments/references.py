@@ -16,10 +16,15 @@ from abm_fair.errors import InputError, unknown
 _FROM_FILE = "_abm_fair_user_"
 
 
+def file_of(reference: str) -> str | None:
+    file, found, _ = reference.partition(".py:")
+    return f"{file}.py" if found else None
+
+
 def anchored(reference: str, folder: Path) -> str:
     """Return the reference with its file, if it names one, taken from `folder`."""
-    file, found, rest = reference.partition(".py:")
-    return f"{(folder / file).resolve()}.py:{rest}" if found else reference
+    file = file_of(reference)
+    return f"{(folder / file).resolve()}{reference.removeprefix(file)}" if file else reference
 
 
 def find(reference: str) -> Any:
@@ -60,7 +65,8 @@ def reference_to(thing: Any) -> str:
     """Return the name under which a class or function can be found again, if it can be."""
     thing = thing if hasattr(thing, "__qualname__") else type(thing)
     module = sys.modules.get(thing.__module__)
-    return f"{module.__file__ if is_users(module) else thing.__module__}:{thing.__qualname__}"  # type: ignore[union-attr]
+    place = Path(inspect.getfile(module)).resolve() if module and is_users(module) else None
+    return f"{place or thing.__module__}:{thing.__qualname__}"
 
 
 def is_users(module: ModuleType | None) -> bool:

@@ -9,8 +9,8 @@ from typing import Protocol
 
 import pandas as pd
 
-from abm_fair.compliance.oversight import Findings, Overseer
 from abm_fair.compliance.rules import Rulebook
+from abm_fair.compliance.watching.oversight import Findings, Overseer
 from abm_fair.engine import World
 from abm_fair.errors import InputError
 from abm_fair.experiments.policies import PolicyMaker
@@ -30,6 +30,8 @@ class Replication(Protocol):
     @property
     def series(self) -> dict[str, pd.DataFrame]: ...
     @property
+    def start(self) -> pd.Timestamp | None: ...
+    @property
     def history(self) -> History | None: ...
     @property
     def outcomes(self) -> pd.DataFrame | None: ...
@@ -41,6 +43,7 @@ class Replication(Protocol):
 class Finished:
     metrics: Sequence[Measurement]
     series: dict[str, pd.DataFrame]
+    start: pd.Timestamp | None
     history: History | None
     outcomes: pd.DataFrame | None
     findings: Findings | None = None
@@ -85,6 +88,7 @@ class Task:
         return Finished(
             _distinct(measure(history, [*self.world.metrics, *self.metrics])),
             {title: series(history) for title, series in drawn.items()},
+            history.start,
             history if self.histories else None,
             outcome.measure(history) if outcome and self.outcomes else None,
             overseer.findings(history, curves=not rep) if overseer else None,

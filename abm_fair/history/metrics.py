@@ -42,7 +42,7 @@ class Definition:
     """Words for it in a sentence: "mean days unresolved"."""
     _: KW_ONLY
     unit: str = ""
-    """For its axis: "days", "cases" or "share"."""
+    """Such as "days". Reports show a "share" as a percentage, and a "date" is a time of the run."""
     among: str = ""
     """Who or what is counted, which for a mean or a share is the denominator."""
     window: str = "the whole run"

@@ -102,9 +102,18 @@ def lines(
         axes.set_xlabel(x_label)
         if part[x].dtype.kind in "iuf":
             axes.locator_params(axis="x", nbins=5, integer=part[x].dtype.kind != "f")
+        elif part[x].dtype.kind == "M":
+            _few_dates(axes)
         if axes.get_subplotspec().is_first_col():  # type: ignore[union-attr]
             axes.set_ylabel(y_label)
     legend(figure)
+
+
+def _few_dates(axes: "Axes") -> None:
+    from matplotlib import dates
+
+    ticks = dates.AutoDateLocator(minticks=2, maxticks=6)
+    axes.xaxis.set(major_locator=ticks, major_formatter=dates.ConciseDateFormatter(ticks))
 
 
 def dots(

@@ -1,7 +1,8 @@
-"""The report on a comparison: what changes on average, and who gains and who loses."""
+"""The report on a comparison: what changes on average, and for whom."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,23 +10,12 @@ import pandas as pd
 from abm_fair.experiments.experiment import Experiment
 from abm_fair.experiments.individuals import COUPLING
 from abm_fair.experiments.intervals import gaps, paired, summarise
-from abm_fair.reporting import charts, summaries
+from abm_fair.reporting import curves, impacts, summaries
 from abm_fair.reporting.explorer import explorer
+from abm_fair.reporting.measures import Measure, headlines, measures
 from abm_fair.reporting.page import Chart, Page, Section, Table
-from abm_fair.reporting.wording import (
-    count,
-    group,
-    number,
-    percent,
-    sentence,
-    spoken,
-    with_interval,
-)
+from abm_fair.reporting.wording import group, sentence, spoken, with_interval
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-_MOST_GROUPS = 30
 _MOST_SAID = 3
 
 
@@ -34,39 +24,43 @@ def comparison_page(
 ) -> Page:
     """`people` is the table of individuals and its summary, where the comparison has them."""
     baseline, *others = results.policies
-    summary, headlines = results.summary(), summaries.headlines(results)
-    leading = differences[differences["metric"].isin(list(headlines))]
-    findings = [text for policy in others for text in _changes(policy, leading, summary, headlines)]
-    averages = _averages(summary, differences)
-    sections = [
-        Section(
-            "What changes on average",
-            [
-                averages,
-                *_gap_table(results.metrics[results.metrics["metric"].isin(headlines)], baseline),
-                *summaries.by_group(
-                    f"Change from {baseline}, by group", leading, "Paired difference", 0
-                ),
-                Table("Every metric and group", differences.drop(columns="baseline"), folded=True),
-            ],
-        ),
-        summaries.over_time(results),
-        summaries.settings(results),
+    summary, every, leading = results.summary(), measures(results), headlines(results)
+    names = [measure.metric for measure in leading]
+    findings = [
+        text
+        for policy in others
+        for measure in leading
+        for text in _changes(measure, differences[differences["policy"] == policy], summary)
     ]
-    caveats, headline = summaries.caveats(results), [averages]
+    reversals, time = list(curves.reversals(results)), curves.over_time(results)
+    findings += islice(reversals, _MOST_SAID)
+    averages, dates = (
+        _averages(summary, differences, every),
+        summaries.spreads(results, every, ["policy"]),
+    )
+    changed = differences[differences["metric"].isin(names)]
+    on_average: list[Chart | Table] = [
+        *summaries.by_group(f"Change from {baseline}, by group", changed, every, change=True),
+        averages,
+        *dates,
+        *_gap_table(results.metrics[results.metrics["metric"].isin(names)], baseline, every),
+        Table("Every metric and group", differences.drop(columns="baseline"), folded=True),
+    ]
+    sections = [
+        Section("What changes on average", on_average),
+        Section(time.heading, [*time.parts, *reversals[_MOST_SAID:]]),
+        summaries.method(results),
+    ]
+    caveats, headline = summaries.caveats(results), [averages, *dates]
     if (day := results.manifest["takeover"]) is not None:
         caveats.insert(0, f"Every arm follows {baseline} until time {day:g}.")
     if people:
         individuals, impact = people
         label = results.manifest["outcome"]["label"]
-        findings = [
-            *(t for policy in others for t in _winners(policy, baseline, impact, label)),
-            *findings,
-        ]
-        headline.append(table := _impact_table(impact, label))
-        sections.insert(
-            0, Section("Who gains and who loses", [*_charts(individuals, impact, label), table])
-        )
+        findings[:0] = (t for p in others for t in impacts.winners(p, baseline, impact, label))
+        headline.append(table := impacts.impact_table(impact, label))
+        drawn = impacts.impact_charts(individuals, impact, label)
+        sections.insert(0, Section("Who gains and who loses", [*drawn, table]))
         caveats.append(COUPLING)
     return Page(
         sentence(f"{summaries.name_of(results)}: {', '.join(others)} against {baseline}"),
@@ -81,164 +75,64 @@ def comparison_page(
     )
 
 
-def _changes(
-    policy: str, differences: pd.DataFrame, summary: pd.DataFrame, headlines: dict[str, str]
-) -> Iterator[str]:
-    for metric, words in headlines.items():
-        rows = differences[(differences["policy"] == policy) & (differences["metric"] == metric)]
-        rows = rows.dropna(subset="estimate")
-        if (total := rows["group"] == "all").any():
-            rows = rows[total]
-        elif len(rows) > _MOST_SAID:
-            rows = rows.sort_values("estimate").iloc[[0, -1]]
-        for row in rows.itertuples():
-            means = summary[(summary["metric"] == metric) & (summary["group"] == row.group)]
-            before, after = map(
-                number, means.set_index("policy")["estimate"][[row.baseline, policy]]
-            )
-            who = "" if row.group == "all" else f" ({group(row.group)})"
-            noise = ", which may be noise" if row.ci_low < 0 < row.ci_high else ""
-            yield sentence(
-                f"{words}{who}: {after} under {policy} against {before}, "
-                f"a change of {with_interval(row)}{noise}."
-            )
+def _changes(measure: Measure, differences: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
+    rows = differences[differences["metric"] == measure.metric].dropna(subset="estimate")
+    if (total := rows["group"] == "all").any():
+        rows = rows[total]
+    elif len(rows) > _MOST_SAID:
+        rows = rows.sort_values("estimate").iloc[[0, -1]]
+    means = summary[summary["metric"] == measure.metric].set_index(["policy", "group"])["estimate"]
+    unit = f" {measure.change_unit}" if measure.unit == "share" or measure.start else ""
+    clauses = []
+    for row in rows.itertuples():
+        before, after = (measure.level(means[p, row.group]) for p in (row.baseline, row.policy))
+        who = "" if row.group == "all" else f"for {group(row.group)}, "
+        noise = ", which may be noise" if row.ci_low < 0 < row.ci_high else ""
+        change = f"a change of {with_interval(row, measure.change)}{unit}{noise}"
+        clauses.append(f"{who}{after} against {before}, {change}")
+    if clauses:
+        yield sentence(f"{measure.label}, under {row.policy}: {'; '.join(clauses)}.")
 
 
-def _winners(policy: str, baseline: str, impact: pd.DataFrame, label: str) -> Iterator[str]:
-    rows = impact[impact["policy"] == policy]
-    total: Any = {row.measure: row for row in rows[rows["by"] == "all"].itertuples()}
-    if not total or not total["people"].estimate:
-        return
-    clauses = [
-        f"{with_interval(total[share], percent)} {verb}"
-        + (f", by {number(total[size].estimate)} on average" if total[size].n else "")
-        for share, size, verb in [
-            ("share_gaining", "gain_if_gaining", "of individuals gain"),
-            ("share_harmed", "loss_if_harmed", "lose"),
-        ]
-    ]
-    yield f"In {label}, under {policy} instead of {baseline}: {clauses[0]}; {clauses[1]}."
-    harmed = rows[(rows["measure"] == "share_harmed") & (rows["by"] != "all")]
-    for by, groups in harmed.dropna(subset="estimate").groupby("by", sort=False):
-        ranked = list(groups.sort_values("estimate").itertuples())
-        if ranked[-1].estimate > ranked[0].estimate:
-            least, most = (
-                f"{group(row.group)}, at {with_interval(row, percent)}"
-                for row in (ranked[0], ranked[-1])
-            )
-            yield f"By {spoken(str(by))}, losses are commonest for {most}, and rarest for {least}."
-    yield from _levelling_down(rows[(rows["measure"] == "mean_gain") & (rows["by"] != "all")])
-    alone = total["only_baseline"].estimate, total["only_policy"].estimate
-    if any(alone):
-        yield (
-            f"Left out of those shares, in a mean replication: {number(alone[0])} who have an "
-            f"outcome only under {baseline}, and {number(alone[1])} only under {policy}."
-        )
-
-
-def _levelling_down(mean_gains: pd.DataFrame) -> Iterator[str]:
-    for by, groups in mean_gains.dropna(subset="estimate").groupby("by", sort=False):
-        if len(groups) > 1 and (groups["estimate"] < 0).all():
-            noise = "" if (groups["ci_high"] < 0).all() else ", though that may be noise for some"
-            every = "Every" if by == "group" else f"By {spoken(str(by))}, every"
-            yield f"{every} group is worse off on average{noise}."
-            return
-
-
-def _gap_table(metrics: pd.DataFrame, baseline: str) -> list[Table]:
+def _gap_table(metrics: pd.DataFrame, baseline: str, every: Mapping[str, Measure]) -> list[Table]:
     if (each := gaps(metrics)).empty:
         return []
-    table = _averages(summarise(each, ["policy", "metric", "group"]), paired(each, baseline))
+    levels = summarise(each, ["policy", "metric", "group"])
+    table = _side_by_side(
+        summaries.written(levels.assign(ci_low=np.nan), every, change=True),
+        paired(each, baseline),
+        every,
+    )
     caption = (
         "The highest group less the lowest in each replication, so noise adds to it. "
         "A gap also narrows when the better off lose."
     )
-    return [Table("Gaps between groups", table.data.drop(columns="group"), caption)]
+    return [Table("Gaps between groups", table.drop(columns="group"), caption)]
 
 
-def _averages(summary: pd.DataFrame, differences: pd.DataFrame) -> Table:
-    several = differences["policy"].nunique() > 1
-    changes = differences.assign(policy="change, " + differences["policy"] if several else "change")
-    table = pd.concat([summary.assign(ci_low=np.nan), changes])
-    has_total = (table["group"] == "all").groupby(table["metric"].to_numpy()).transform("any")
-    table = table[(table["group"] == "all").to_numpy() | ~has_total.to_numpy()]
-    rows = ["metric"] if has_total.all() else ["metric", "group"]
+def _averages(
+    summary: pd.DataFrame, differences: pd.DataFrame, every: Mapping[str, Measure]
+) -> Table:
+    levels = summaries.written(summary.assign(ci_low=np.nan), every)
     caption = "Changes are paired differences from the first policy, with 95% intervals."
-    return Table("Means over replications", summaries.wide(table, rows, "policy"), caption)
+    return Table("Means over replications", _side_by_side(levels, differences, every), caption)
 
 
-def _who(by: str, name: str) -> str:
-    return "everyone" if by == "all" else name if by in name else f"{spoken(by)} {name}"
-
-
-def _impact_table(impact: pd.DataFrame, label: str) -> Table:
-    columns = {
-        "share_gaining": ("gain", percent),
-        "share_harmed": ("lose", percent),
-        "mean_gain": ("mean gain", number),
-    }
-    rows: dict[tuple[str, ...], dict[str, str]] = {}
-    for row in impact.itertuples():
-        name = _who(row.by, row.group)
-        cells = rows.setdefault((row.policy, name), {"policy": row.policy, "who": name})
-        if row.measure == "people":
-            cells["people"] = number(row.estimate)
-        elif row.measure in columns:
-            cells[columns[row.measure][0]] = with_interval(row, columns[row.measure][1])
-    table = pd.DataFrame(
-        rows.values(), columns=["policy", "who", "people", "gain", "lose", "mean gain"]
+def _side_by_side(
+    levels: pd.DataFrame, differences: pd.DataFrame, every: Mapping[str, Measure]
+) -> pd.DataFrame:
+    """Give a column to each policy and each change, and a row to each total, or else each group."""
+    changes = summaries.written(differences, every, change=True)
+    changes["policy"] = (
+        "change, " + changes["policy"] if changes["policy"].nunique() > 1 else "change"
     )
-    if table["policy"].nunique() == 1:
-        table = table.drop(columns="policy")
-    return Table("Individuals", table, f"In {label}. People are counted per replication.")
-
-
-def _charts(individuals: pd.DataFrame, impact: pd.DataFrame, label: str) -> list[Chart]:
-    shares = impact[impact["measure"].isin(["share_gaining", "share_harmed"])]
-    shares = shares[shares.groupby("by")["group"].transform("nunique") <= _MOST_GROUPS]
-    gains = individuals.dropna(subset="gain")
-    if gains.empty:
-        return []
-    ranks = np.linspace(0, 1, 201)
-    spread = gains.groupby("policy", sort=False)["gain"].quantile(ranks, "nearest")
-    spread = spread.rename_axis(["policy", "rank"]).rename("estimate").reset_index()
-    spread = spread.assign(ci_low=np.nan, ci_high=np.nan)
-
-    def draw_spread(figure: "Figure", data: pd.DataFrame) -> None:
-        charts.lines(
-            figure,
-            data.assign(rank=100 * data["rank"]),
-            x="rank",
-            x_label="Individuals, from the worst hit to the best served (%)",
-            y_label=f"Improvement in {label}",
-            line="policy",
-        )
-        figure.axes[0].axhline(0, color=charts.GREY, linewidth=1)
-
-    pooled = f"Everyone in {count(gains['rep'].nunique(), 'replication')}. Above zero is better."
-    return [
-        Chart("Shares who lose and who gain", shares, _draw_shares, "The rest fare the same."),
-        Chart("How much each gains or loses", spread, draw_spread, pooled),
-    ]
-
-
-def _draw_shares(figure: "Figure", data: pd.DataFrame) -> None:
-    who = data["by"].combine(data["group"], _who)
-    names = list(who.unique())
-    sides = {"share_harmed": ("lose", -100, 1), "share_gaining": ("gain", 100, 0)}
-    height = 0.9 + 0.24 * len(names)
-    reach = min(100, max(10, 110 * data[["estimate", "ci_high"]].max(axis=None)))
-    for axes, part in charts.panels(figure, data.assign(who=who), "policy", height, sharey=True):
-        for measure, (word, scale, ink) in sides.items():
-            rows = part[part["measure"] == measure]
-            y = rows["who"].map(names.index)
-            axes.barh(y, scale * rows["estimate"], 0.7, color=charts.COLOURS[ink], label=word)
-            axes.hlines(y, scale * rows["ci_low"], scale * rows["ci_high"], color="#1c2128")
-        axes.set_yticks(range(len(names)), names)
-        axes.set(xlim=(-reach, reach), ylim=(len(names) - 0.5, -0.5), xlabel="Share of individuals")
-        axes.xaxis.set_major_formatter(lambda share, _: f"{abs(share):g}%")
-        axes.grid(axis="y", visible=False)
-    charts.legend(figure)
+    table = pd.concat([levels, changes], ignore_index=True)
+    total = table["group"] == "all"
+    has_total = total.groupby(table["metric"]).transform("any")
+    rows = ["metric"] if has_total.all() else ["metric", "group"]
+    table = summaries.wide(table[total | ~has_total], rows, "policy")
+    units = table["metric"].map(lambda metric: every[metric].change_unit)
+    return table.assign(**{"change in": units}) if units.any() else table
 
 
 def _explorer(results: Experiment, individuals: pd.DataFrame | None) -> dict[str, Any] | None:

@@ -4,38 +4,36 @@ import pandas as pd
 
 from abm_fair.experiments.experiment import Experiment
 from abm_fair.reporting import summaries
+from abm_fair.reporting.curves import over_time
 from abm_fair.reporting.explorer import explorer
-from abm_fair.reporting.page import Page, Section, Table
+from abm_fair.reporting.measures import Measure, headlines, measures
+from abm_fair.reporting.page import Chart, Page, Section, Table
 from abm_fair.reporting.wording import group, sentence, with_interval
 
 
 def run_page(results: Experiment) -> Page:
-    summary, policy = results.summary(), results.policies[0]
-    headlines = summaries.headlines(results)
-    leading = summary.sort_values("metric", key=lambda m: ~m.isin(list(headlines)), kind="stable")
-    totals = Table(
-        "In all", summaries.wide(summary[summary["group"] == "all"], ["metric"], "policy")
-    )
-    grouped = leading[leading["metric"].isin(list(headlines)) & (leading["group"] != "all")]
-    tables = [totals, Table("By group", summaries.wide(grouped, ["group"], "metric"))]
+    policy, every, leading = results.policies[0], measures(results), headlines(results)
+    summary = results.summary()
+    leads = summary["metric"].isin([measure.metric for measure in leading])
+    text, total = summaries.written(summary, every), summary["group"] == "all"
+    tables = [
+        Table("In all", summaries.wide(text[total], ["metric"], "policy")),
+        Table("By group", summaries.wide(text[leads & ~total], ["group"], "metric")),
+        *summaries.spreads(results, every, []),
+    ]
     tables = [table for table in tables if len(table.data)]
+    parts: list[Chart | Table] = [
+        *summaries.by_group(
+            "Metrics by group", pd.concat([summary[leads], summary[~leads]]), every
+        ),
+        Table("Every metric and group", summary.drop(columns="policy"), folded=True),
+    ]
     return Page(
         sentence(f"{summaries.name_of(results)} under {policy}"),
         summaries.subtitle(results),
-        [_finding(words, summary[summary["metric"] == key]) for key, words in headlines.items()],
+        [_finding(each, summary[summary["metric"] == each.metric]) for each in leading],
         summaries.caveats(results),
-        [
-            Section(
-                "Metrics",
-                [
-                    *tables,
-                    *summaries.by_group("Metrics by group", leading, ""),
-                    Table("Every metric and group", summary.drop(columns="policy"), folded=True),
-                ],
-            ),
-            summaries.over_time(results),
-            summaries.settings(results),
-        ],
+        [Section("Metrics", [*tables, *parts]), over_time(results), summaries.method(results)],
         headline=tables,
         explorer=(lambda: explorer({policy: results.history(results.reps[0])}))
         if results.manifest["histories"]
@@ -43,15 +41,13 @@ def run_page(results: Experiment) -> Page:
     )
 
 
-def _finding(words: str, rows: pd.DataFrame) -> str:
-    defined = rows.dropna(subset="estimate")
+def _finding(measure: Measure, rows: pd.DataFrame) -> str:
+    defined = rows.dropna(subset="estimate").sort_values("estimate")
     if defined.empty:
-        return sentence(f"{words}: undefined, as {rows['note'].iloc[0]}.")
-    parts = [with_interval(row) for row in defined[defined["group"] == "all"].itertuples()]
-    groups = list(defined[defined["group"] != "all"].sort_values("estimate").itertuples())
-    if len(groups) > 1 or not parts:
-        low, high = (
-            f"{with_interval(row)} for {group(row.group)}" for row in (groups[0], groups[-1])
-        )
-        parts.append(f"from {low} to {high}")
-    return sentence(f"{words}: {', '.join(parts)}.")
+        return sentence(f"{measure.label}: undefined, as {rows['note'].iloc[0]}.")
+    said = {row.group: with_interval(row, measure.level) for row in defined.itertuples()}
+    parts = [said.pop("all")] if "all" in said else []
+    groups = [f"{text} for {group(name)}" for name, text in said.items()]
+    if len(groups) > 1:
+        parts.append(f"from {groups[0]} to {groups[-1]}")
+    return sentence(f"{measure.label}: {', '.join(parts or groups)}.")

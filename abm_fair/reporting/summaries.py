@@ -1,22 +1,21 @@
 """What the reports on runs, comparisons and sweeps have in common."""
 
-from functools import partial
+from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from abm_fair.experiments.conduct import too_wide
 from abm_fair.experiments.experiment import Experiment, runs_finished
-from abm_fair.experiments.intervals import summarise
-from abm_fair.experiments.replication import DRAWN_REPS
 from abm_fair.reporting import charts
+from abm_fair.reporting.measures import Measure
 from abm_fair.reporting.page import Chart, Section, Table
-from abm_fair.reporting.wording import cell, count, group, spoken, with_interval
+from abm_fair.reporting.wording import cell, count, group, sentence, spoken, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_HEADLINES = 3
 _MOST_GROUPS = 30
 _MOST_PANELS = 18
 
@@ -27,19 +26,12 @@ def name_of(results: Experiment) -> str:
 
 def subtitle(results: Experiment) -> str:
     label = results.manifest["settings"].get("label")
+    dated = Measure.time(results).start is not None
     return (
         f"A simulation{f' of {label}' if label else ''}. "
         f"{count(len(results.reps), 'replication')}, seed {results.manifest['seed']}."
+        f"{' Days are calendar days.' if dated else ''}"
     )
-
-
-def headlines(results: Experiment) -> dict[str, str]:
-    """Return the metrics to lead with, and the words for each: the scenario's, then the user's."""
-    present = list(results.metrics["metric"].unique())
-    chosen = results.manifest["headlines"] or {m: spoken(m) for m in present[:_HEADLINES]}
-    own = [reference.rpartition(":")[2] for reference in results.manifest["metrics"]]
-    chosen = chosen | {name: spoken(name) for name in own}
-    return {metric: words for metric, words in chosen.items() if metric in present}
 
 
 def caveats(results: Experiment) -> list[str]:
@@ -49,94 +41,86 @@ def caveats(results: Experiment) -> list[str]:
         else "One replication gives no intervals. Ask for more with --reps."
     ]
     for note, rows in results.metrics.dropna(subset="note").groupby("note", sort=False):
-        found.append(f"{', '.join(rows['metric'].unique())} ({_where(rows)}): {note}.")
+        found.append(sentence(f"{note} ({', '.join(rows['metric'].unique())}; {_where(rows)})."))
     for metric in too_wide(results):
         found.append(f"The interval of {metric} is still wider than was asked for.")
     if results.metrics.empty:
         found.append("Nothing was measured. Give the scenario `metrics`, or add one with --metric.")
-    planned = len(results.policies) * len(results.manifest["points"]) * len(results.reps)
-    if not results.manifest["precision"]:
-        planned = planned // len(results.reps) * results.manifest["reps"]
+    reps = len(results.reps) if results.manifest["precision"] else results.manifest["reps"]
+    planned = len(results.policies) * len(results.manifest["points"]) * reps
     if (finished := runs_finished(results)) < planned:
         found.append(f"Only {finished:,} of {planned:,} runs are finished.")
     return found
 
 
 def _where(rows: pd.DataFrame) -> str:
-    groups = ["in all" if name == "all" else group(name) for name in rows["group"].unique()]
-    return ", ".join(groups) if len(groups) <= 6 else f"{len(groups)} groups"
+    groups = [group(name) for name in rows["group"].unique() if name != "all"] or ["in all"]
+    return ", ".join(groups) if len(groups) <= 3 else f"{len(groups)} groups"
+
+
+def written(
+    table: pd.DataFrame, measures: Mapping[str, Measure], change: bool = False
+) -> pd.DataFrame:
+    """Add ``text``: each row's estimate and interval, as a level or a change of its metric."""
+    writers = {metric: each.change if change else each.level for metric, each in measures.items()}
+    return table.assign(text=[with_interval(r, writers[r.metric]) for r in table.itertuples()])
 
 
 def wide(table: pd.DataFrame, rows: list[str], columns: str) -> pd.DataFrame:
-    """Lay out estimates, with their intervals, in a column for each value of `columns`."""
-    cells = table.assign(text=[with_interval(row) for row in table.itertuples()])
-    laid_out = cells.pivot_table("text", rows, columns, "first", sort=False)
+    """Lay out the ``text`` of a table in a column for each value of `columns`."""
+    laid_out = table.pivot_table("text", rows, columns, "first", sort=False)
     return laid_out.rename_axis(columns=None).reset_index()
 
 
 def by_group(
-    title: str, table: pd.DataFrame, x_label: str, reference: float | None = None
+    title: str, table: pd.DataFrame, measures: Mapping[str, Measure], change: bool = False
 ) -> list[Chart]:
     """Draw a panel for each metric that is measured by group, if any is."""
     rows = table[(table["group"] != "all") & table["estimate"].notna()]
     if not 0 < rows["group"].nunique() <= _MOST_GROUPS:
         return []
-    rows = rows[rows["metric"].isin(rows["metric"].unique()[:_MOST_PANELS])]
-    rows = rows.assign(metric=rows["metric"].map(spoken), group=rows["group"].map(group))
-    draw = partial(
-        charts.dots,
-        row="group",
-        colour="policy",
-        panel="metric",
-        x_label=x_label,
-        reference=reference,
-    )
-    return [Chart(title, rows, draw, "Bars are 95% intervals.")]
+    metrics = rows["metric"].unique()[:_MOST_PANELS]
+
+    def draw(figure: "Figure", data: pd.DataFrame) -> None:
+        data = data.assign(metric=data["metric"].map(spoken), group=data["group"].map(group))
+        layout: Any = {"row": "group", "colour": "policy", "panel": "metric"}
+        charts.dots(figure, data, x_label="", reference=0 if change else None, **layout)
+        for axes, metric in zip(figure.axes, metrics, strict=True):
+            measures[metric].mark(axes.xaxis, change)
+
+    return [Chart(title, rows[rows["metric"].isin(metrics)], draw, "Bars are 95% intervals.")]
 
 
-def over_time(results: Experiment) -> Section:
-    drawn, several = min(len(results.reps), DRAWN_REPS), len(results.policies) > 1
-    caption = f"Mean of {drawn} replications, with its 95% interval." if drawn > 1 else ""
-    parts = []
-    for title, rows in results.series().groupby("series", sort=False):
-        draw = partial(
-            _draw_within,
-            span=(rows["value"].min(), rows["value"].max()),
-            x="time",
-            x_label=f"Time ({results.manifest['unit']})",
-            y_label=str(title).partition(",")[0],
-            line="line",
-            panel="policy" if several else None,
-        )
-        table = summarise(rows, ["policy", "line", "time"]).drop(columns="note")
-        if str(title).endswith("by group"):
-            table["line"] = table["line"].map(group)
-        parts.append(Chart(str(title), table, draw, caption))
-    return Section("Over time", parts)
+def spreads(results: Experiment, measures: Mapping[str, Measure], by: list[str]) -> list[Table]:
+    """Give the range of each metric that is a date, as an interval of the mean would mislead."""
+    dated = [metric for metric, measure in measures.items() if measure.start is not None]
+    rows = results.metrics[results.metrics["metric"].isin(dated)].dropna(subset="value")
+    if rows.empty or len(results.reps) < 2:
+        return []
+    values = rows.groupby(["metric", *by, "group"], sort=False, dropna=False)["value"]
+    ranks = {"early": 0.1, "middle": 0.5, "late": 0.9}
+    table = pd.DataFrame({name: values.quantile(rank) for name, rank in ranks.items()})
+    caption = "Eight in ten replications fall between the early date and the late one."
+    return [Table("Dates to plan for", table.map(measures[dated[0]].level).reset_index(), caption)]
 
 
-def _draw_within(
-    figure: "Figure", data: pd.DataFrame, span: tuple[float, float], **labels: Any
-) -> None:
-    """Keep the axis to what any replication reached, as a band from a few can go far beyond."""
-    charts.lines(figure, data, **labels)
-    axes, margin = figure.axes[0], 0.05 * (span[1] - span[0])
-    if margin > 0:
-        low, high = axes.get_ylim()
-        axes.set_ylim(max(low, span[0] - margin), min(high, span[1] + margin))
-
-
-def settings(results: Experiment) -> Section:
+def method(results: Experiment) -> Section:
     flat = pd.json_normalize(results.manifest["settings"]).iloc[:1].to_dict("records")
-    rows = [(key, value) for each in flat for key, value in each.items() if value not in (None, [])]
-    table = pd.DataFrame(
-        [(key, cell(value)[:300]) for key, value in rows], columns=["setting", "value"]
-    )
+    names = {path: Path(path).name for path in results.manifest["files"]}
+    rows = [
+        (key, names.get(text := cell(value), text)[:300])
+        for each in flat
+        for key, value in each.items()
+        if value not in (None, [])
+    ]
+    definitions = results.definitions()
+    better = definitions.pop("higher_is_better").map({True: "higher", False: "lower"})
     return Section(
-        "How to repeat this",
+        "Definitions and settings",
         [
             "manifest.json has the full settings, the seed and the versions of the packages. "
-            "Give it to abm-fair repeat.",
-            Table("Settings", table, folded=True),
+            "Give it to abm-fair repeat to get these results again.",
+            Table("What each metric means", definitions.assign(better=better), folded=True),
+            Table("Settings", pd.DataFrame(rows, columns=["setting", "value"]), folded=True),
         ],
     )

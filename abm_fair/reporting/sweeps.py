@@ -1,118 +1,142 @@
-"""The report on a sweep: how each leading metric, and its gap between groups, moves."""
+"""The report on a sweep: how each leading metric moves, in all and between groups."""
 
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import dataclass
 from itertools import islice
 from math import prod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from abm_fair.experiments.definitions import within_bounds
 from abm_fair.experiments.experiment import Experiment, varied
 from abm_fair.experiments.intervals import gaps, summarise
 from abm_fair.reporting import charts, summaries
+from abm_fair.reporting.flips import flips
+from abm_fair.reporting.measures import Measure, headlines, measures
 from abm_fair.reporting.page import Chart, Page, Section, Table
-from abm_fair.reporting.wording import cell, count, group, number, sentence, spoken, with_interval
+from abm_fair.reporting.wording import (
+    count,
+    group,
+    sentence,
+    setting,
+    settings,
+    with_interval,
+)
 
-_GAP = "Gap: highest group less lowest"
-_TOTAL = "In all"
-_MOST_GROUPS = 5
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PANELS = {"all": "In all", "gap": "Gap: highest group less lowest"}
+_MOST_GROUPS = 12
+_MOST_PANELS = 6
+_MOST_FLIPS = 4
 
 
 def sweep_page(results: Experiment) -> Page:
     points = varied(results.manifest).apply(_for_an_axis)
-    keys, headlines = list(points), summaries.headlines(results)
-    table = _levels_and_gaps(results.metrics, list(headlines)).join(points, on="point")
+    keys, every, leading = list(points), measures(results), headlines(results)
+    metrics = results.metrics[["point", "policy", "rep", "metric", "group", "value"]]
+    metrics = metrics[metrics["metric"].isin([measure.metric for measure in leading])]
+    by = ["point", "policy", "metric", "group"]
+    levels = within_bounds(summarise(metrics, by), results.manifest)
+    spans = summarise(gaps(metrics), by)
+    spans["ci_low"] = spans["ci_low"].clip(lower=0)
+    table = pd.concat(
+        [
+            summaries.written(levels, every).assign(measure=levels["group"].where(_total(levels))),
+            summaries.written(spans, every, change=True).assign(measure="gap"),
+        ],
+        ignore_index=True,
+    ).join(points, on="point")
+    grid = prod(points.nunique()) <= len(points)
     findings: list[str] = []
+    turns: list[str] = []
     drawn: list[Chart] = []
-    for metric, words in headlines.items():
-        rows = table[table["metric"] == metric]
-        said = rows[rows["measure"].isin([_TOTAL, _GAP])].dropna(subset="estimate")
-        findings += islice(_extremes(words, said, keys), 1 if findings else 2)
-        drawn += _charts(sentence(words), rows, points)
-    leading = table[table["measure"].isin([_TOTAL, _GAP])].drop_duplicates(
-        ["point", "policy", "metric"]
-    )
-    names = leading["metric"].mask(leading["measure"] == _GAP, leading["metric"] + ", gap")
-    shown = summaries.wide(leading.assign(metric=names), ["point", *keys, "policy"], "metric")
-    written = points.map(_written).loc[shown["point"]].set_axis(shown.index)
-    every_point = Table("Every point", shown.assign(**written))
+    for measure in leading:
+        rows = table[table["metric"] == measure.metric]
+        findings += islice(_extremes(measure, rows, keys), 1 if findings else 2)
+        turns += flips(measure, metrics.join(points, on="point"), keys) if grid else ()
+        drawn += _charts(measure, rows, keys, grid)
+    tables = [_every_point(table, points), *summaries.spreads(results, every, [*keys, "policy"])]
     return Page(
         sentence(f"{summaries.name_of(results)} over {', '.join(keys)}"),
         f"{summaries.subtitle(results)} The same luck at {count(len(points), 'point')}.",
-        findings,
+        [*findings, *turns[:_MOST_FLIPS]],
         summaries.caveats(results),
-        [Section("Results", [*drawn, every_point]), summaries.settings(results)],
-        [every_point],
+        [Section("Results", [*drawn, *turns[_MOST_FLIPS:], *tables]), summaries.method(results)],
+        tables,
     )
 
 
+def _total(table: pd.DataFrame) -> pd.Series:
+    return table["group"] == "all"
+
+
 def _for_an_axis(values: pd.Series) -> pd.Series:
-    return values if values.dtype.kind in "iuf" and values.notna().all() else values.map(_written)
+    return values if values.dtype.kind in "iuf" and values.notna().all() else values.map(setting)
 
 
-def _written(value: Any) -> str:
-    if not cell(value):
-        return "none"
-    return f"{value:g}" if isinstance(value, float) else str(value)
+def _every_point(table: pd.DataFrame, points: pd.DataFrame) -> Table:
+    """Show each metric's total, or else its gap."""
+    rows = table.dropna(subset="measure").drop_duplicates(["point", "policy", "metric"])
+    rows["metric"] = rows["metric"].mask(rows["measure"] == "gap", rows["metric"] + ", gap")
+    rows[list(points)] = rows[list(points)].map(setting)
+    return Table("Every point", summaries.wide(rows, ["point", *points, "policy"], "metric"))
 
 
-def _levels_and_gaps(metrics: pd.DataFrame, leading: list[str]) -> pd.DataFrame:
-    """Summarise totals and gaps. Without a total, a few groups show who moves to close a gap."""
-    keys = ["point", "policy", "metric"]
-    metrics = metrics.loc[metrics["metric"].isin(leading), [*keys, "rep", "group", "value"]]
-    total = metrics["group"] == "all"
-    few = metrics.groupby("metric")["group"].transform("nunique") <= _MOST_GROUPS
-    levels = metrics[total | (few & ~metrics["metric"].isin(metrics["metric"][total]))]
-    names = [_TOTAL if name == "all" else sentence(group(name)) for name in levels["group"]]
-    both = [levels.assign(measure=names), gaps(metrics).assign(measure=_GAP)]
-    return summarise(pd.concat(both, ignore_index=True), [*keys, "measure"])
-
-
-def _extremes(words: str, rows: pd.DataFrame, keys: list[str]) -> Iterator[str]:
-    for measure, part in rows.groupby("measure", sort=False):
+def _extremes(measure: Measure, rows: pd.DataFrame, keys: list[str]) -> Iterator[str]:
+    table = f"{keys[0].rpartition('.')[0]}." if len(keys) == 1 else ""  # The title has it.
+    for name, part in rows.dropna(subset="estimate").groupby("measure", sort=False):
+        what, write = measure.label, measure.level
+        if name == "gap":
+            what, write = f"gap between groups in {what}", measure.change
         ends = part.sort_values("estimate", kind="stable").iloc[[0, -1]]
         low, high = (
-            f"{with_interval(row)} at {_settings(row, keys)}"
+            f"{with_interval(row, write)} at {settings(row[keys]).removeprefix(table)}"
             + (f" under {row['policy']}" if rows["policy"].nunique() > 1 else "")
             for _, row in ends.iterrows()
         )
-        what = f"gap between groups in {words}" if measure == _GAP else words
-        same = f"{number(ends['estimate'].iloc[0])} at every point"
+        same = f"{write(ends['estimate'].iloc[0])} at every point"
         moves = ends["estimate"].nunique() > 1
         yield sentence(f"{what}: {f'from {low} to {high}' if moves else same}.")
 
 
-def _settings(row: pd.Series, keys: list[str]) -> str:
-    return ", ".join(f"{key}={_written(row[key])}" for key in keys)
-
-
-def _charts(title: str, rows: pd.DataFrame, points: pd.DataFrame) -> Iterator[Chart]:
+def _charts(measure: Measure, rows: pd.DataFrame, keys: list[str], grid: bool) -> Iterator[Chart]:
     """Draw a grid as lines along its first setting, and a hypercube as dots against each."""
-    keys = list(points)
-    is_grid = prod(points.nunique()) <= len(points)
-    look: Any = {"marker": "o", "markersize": 4} | ({} if is_grid else {"linestyle": "none"})
-    caption = (
-        "Means with 95% intervals. A gap is taken within each replication, so noise adds to it."
-    )
-    for x in (keys[:1] if is_grid else keys) if len(rows) else ():
-        others = keys[1:] if is_grid else []
-        policy = ["policy"] if rows["policy"].nunique() > 1 or not others else []
-        line = [
-            ", ".join(filter(None, [*row[policy], _settings(row, others)]))
-            for _, row in rows.iterrows()
-        ]
-        data = rows.assign(line=line).drop(columns="note")
-        draw = partial(
-            charts.lines,
-            x=x,
-            x_label=x,
-            y_label=spoken(rows["metric"].iloc[0]),
-            line="line",
-            panel="measure",
-            share_y=False,
-            **look,
+    title, others = sentence(measure.label), keys[1:] if grid else []
+    policy = ["policy"] if rows["policy"].nunique() > 1 or not others else []
+    arms = [", ".join(filter(None, [*r[policy], settings(r[others])])) for _, r in rows.iterrows()]
+    rows = rows.assign(arm=arms).drop(columns=["note", "text"])
+    whole, groups = rows.dropna(subset="measure"), rows[rows["measure"].isna()]
+    caption = "Means with 95% intervals."
+    for x in (keys[:1] if grid else keys) if len(whole) else ():
+        yield Chart(
+            title if grid else f"{title}, against {x}",
+            whole.assign(measure=whole["measure"].map(_PANELS)).drop(columns="group"),
+            _Lines(measure, x, "arm", "measure", grid),
+            f"{caption} A gap is taken within each replication, so noise adds to it.",
         )
-        if data[x].dtype.kind in "iuf":
-            data = data.sort_values(x, kind="stable")
-        yield Chart(title if is_grid else f"{title}, against {x}", data, draw, caption)
+    if grid and 1 < groups["group"].nunique() <= _MOST_GROUPS and len(set(arms)) <= _MOST_PANELS:
+        data = groups.assign(group=groups["group"].map(group)).drop(columns="measure")
+        yield Chart(f"{title}, by group", data, _Lines(measure, keys[0], "group", "arm"), caption)
+
+
+@dataclass(frozen=True)
+class _Lines:
+    measure: Measure
+    x: str
+    line: str
+    panel: str
+    joined: bool = True
+
+    def __call__(self, figure: "Figure", data: pd.DataFrame) -> None:
+        if data[self.x].dtype.kind in "iuf":
+            data = data.sort_values(self.x, kind="stable")
+        look: Any = {"marker": "o", "markersize": 4} | (
+            {} if self.joined else {"linestyle": "none"}
+        )
+        look |= {"line": self.line, "panel": self.panel, "share_y": self.panel == "arm"}
+        charts.lines(figure, data, x=self.x, x_label=self.x, y_label="", **look)
+        for axes in figure.axes:
+            self.measure.mark(axes.yaxis, change=axes.get_title("left") == _PANELS["gap"])

@@ -53,3 +53,14 @@ def sentence(text: str) -> str:
 def group(name: str) -> str:
     """Name a group in a sentence, where a bare ``2`` would read as a number."""
     return f"group {name}" if name[:1].isdigit() else name
+
+
+def setting(value: Any) -> str:
+    """Write a setting's value as it would be typed."""
+    if not cell(value):
+        return "none"
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def settings(values: pd.Series) -> str:
+    return ", ".join(f"{key}={setting(value)}" for key, value in values.items())

@@ -69,3 +69,8 @@ def test_answers_must_have_the_declared_shape(action, right, wrong):
 def test_a_misspelt_field_is_named():
     with pytest.raises(InputError, match="Did you mean 'score'"):
         lend(lambda view: view.scor > 3)(0, True)
+
+
+def test_hidden_truth_cannot_slip_in_among_what_is_seen():
+    with pytest.raises(TypeError, match="sees 1 values, not 2"):
+        lend(lambda view: view[1]).ask((3, True))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -13,6 +14,7 @@ import abm_fair
 from abm_fair.experiments.parcels import pack
 from abm_fair.experiments.plan import Plan
 from abm_fair.experiments.scenarios import Scenario
+from abm_fair.reporting.summaries import method
 
 MINE = """
 import os, signal, time
@@ -72,6 +74,25 @@ def assert_same(results, expected):
         pd.testing.assert_frame_equal(
             getattr(results, table), getattr(expected, table), check_exact=True
         )
+
+
+def test_a_forked_process_gives_the_same_history(home, expected, tmp_path):
+    call = f"'mine.toml', ['random', 'mine.py:newest_first'], seed=2, reps={REPS}, report=False"
+    program = (
+        "import os, sys; from abm_fair import compare\n"
+        f"os.wait() if os.fork() else compare({call}, out=sys.argv[1])"
+    )
+    subprocess.run([sys.executable, "-c", program, tmp_path], cwd=home, check=True)
+    assert_same(abm_fair.load(tmp_path), expected)
+
+
+def test_a_project_that_has_moved_is_repeated_and_names_no_place(home, expected, tmp_path):
+    here = shutil.copytree(home, tmp_path / "here")
+    compare(here, out=here / "out")
+    assert str(tmp_path) not in (here / "out/manifest.json").read_text()
+    there = here.rename(tmp_path / "there")
+    assert_same(abm_fair.repeat(there / "out"), expected)
+    assert ["replay.file", "log.csv"] in method(abm_fair.load(there / "out")).parts[-1].rows
 
 
 def start(*arguments, cwd, **environment):

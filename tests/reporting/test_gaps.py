@@ -1,5 +1,7 @@
 """A report shows a gap together with who moved to close it."""
 
+import re
+
 import pytest
 from scipy import stats
 
@@ -35,23 +37,22 @@ def test_the_gap_has_a_paired_interval(levelled):
     loans = levelled.metrics.query("metric == 'loans' and policy == 'the_worst'").groupby("rep")
     gaps = loans.value.max() - loans.value.min()
     low, high = map(number, stats.ttest_1samp(gaps, 0).confidence_interval())
-    table = levelled.page().sections[1].parts[1].data.set_index("metric")
+    table = levelled.page().sections[1].parts[2].data.set_index("metric")
     mean = number(gaps.mean())
-    assert list(table.loc["loans"]) == ["0", mean, f"{mean} ({low} to {high})"]
+    assert list(table.loc["loans"]) == ["0", mean, f"{mean} ({low} to {high})", "loans"]
 
 
 def test_of_many_groups_the_findings_name_those_that_change_least_and_most(levelled):
     changes = levelled.differences().query("metric == 'loans'").set_index("group").estimate
-    said = [text for text in levelled.page().findings if text.startswith("Loans granted")]
-    assert [text.partition(":")[0] for text in said] == [
-        f"Loans granted ({name})" for name in (changes.idxmin(), changes.idxmax())
-    ]
+    [said] = [text for text in levelled.page().findings if text.startswith("Loans granted")]
+    assert re.findall(r"for (\w),", said) == [changes.idxmin(), changes.idxmax()]
 
 
-def test_a_sweep_draws_each_group_where_there_is_no_total():
+def test_a_sweep_draws_each_group_as_well_as_their_gap():
     swept = abm_fair.sweep("lending", {"steps": [200, 20]}, reps=2, histories=False)
-    chart = swept.page().charts[0]
-    titles = [axes.get_title("left") for axes in chart.figure().axes]
-    assert titles == ["Group 1", "Group 2", "Gap: highest group less lowest"]
-    loans = swept.summary().query("metric == 'loans' and group == '2'").sort_values("steps")
-    assert list(chart.data.query("measure == 'Group 2'").estimate) == list(loans.estimate)
+    gap, groups = swept.page().charts[:2]
+    assert [axes.get_title("left") for axes in gap.figure().axes] == [
+        "Gap: highest group less lowest"
+    ]
+    loans = swept.summary().query("metric == 'loans' and group == '2'")
+    assert list(groups.data.query("group == 'group 2'").estimate) == list(loans.estimate)

@@ -1,0 +1,92 @@
+"""A scenario's curves over time, and where those of two policies cross."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from abm_fair.experiments.crossings import crossings
+from abm_fair.experiments.experiment import Experiment
+from abm_fair.experiments.intervals import summarise
+from abm_fair.experiments.replication import DRAWN_REPS
+from abm_fair.reporting import charts
+from abm_fair.reporting.measures import Measure
+from abm_fair.reporting.page import Chart, Section
+from abm_fair.reporting.wording import group, with_interval
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def over_time(results: Experiment) -> Section:
+    """Draw each series under each policy, and then each policy's paired change from the first."""
+    drawn, time = min(len(results.reps), DRAWN_REPS), Measure.time(results)
+    caption = f"Mean of {drawn} replications, with its 95% interval." if drawn > 1 else ""
+    baseline, parts = results.policies[0], []
+    for title, rows in _series(results).groupby("series", sort=False):
+        changes = _changes(rows, baseline)
+        changes["policy"] = (
+            "change" if len(results.policies) == 2 else changes["policy"] + ": change"
+        )
+        table = summarise(pd.concat([rows, changes]), ["policy", "line", "time"])
+        if time.start is not None:
+            table["date"] = time.start + pd.to_timedelta(table["time"], "D").dt.round("min")
+        draw = partial(
+            _draw,
+            policies=len(results.policies),
+            span=(rows["value"].min(), rows["value"].max()),
+            unit=time.unit,
+            y_label=str(title).partition(",")[0],
+        )
+        parts.append(Chart(str(title), table.drop(columns="note"), draw, caption))
+    return Section("Over time", parts)
+
+
+def reversals(results: Experiment) -> Iterator[str]:
+    """Say where a policy's effect on a curve changes sign."""
+    baseline, time = results.policies[0], Measure.time(results)
+    unit = "" if time.start is not None else f" {time.unit}"
+    changes = _changes(_series(results), baseline)
+    for (title, policy, line), rows in changes.groupby(["series", "policy", "line"], sort=False):
+        for crossing in crossings(rows.pivot(index="time", columns="rep", values="value")):
+            first, then = ("lower", "higher") if crossing.rising else ("higher", "lower")
+            yield (
+                f"{title} ({line}): {first} under {policy} than under {baseline} until "
+                f"{with_interval(crossing, time.level)}{unit}, and then {then}."
+            )
+
+
+def _series(results: Experiment) -> pd.DataFrame:
+    rows = results.series()
+    grouped = rows["series"].astype("str").str.endswith("by group")
+    return rows.assign(line=rows["line"].mask(grouped, rows["line"].map(group)))
+
+
+def _changes(series: pd.DataFrame, baseline: str) -> pd.DataFrame:
+    first = series["policy"] == baseline
+    keys = ["series", "rep", "line", "time"]
+    pairs = series[~first].merge(series.loc[first, [*keys, "value"]], on=keys, suffixes=("", "_0"))
+    return pairs.assign(value=pairs["value"] - pairs.pop("value_0"))
+
+
+def _draw(
+    figure: "Figure",
+    data: pd.DataFrame,
+    policies: int,
+    span: tuple[float, float],
+    unit: str,
+    y_label: str,
+) -> None:
+    """Keep the levels' axis to what any replication reached: a band from a few goes far beyond."""
+    x, x_label = ("date", "") if "date" in data else ("time", f"Time ({unit})")
+    panel = "policy" if policies > 1 else None
+    charts.lines(
+        figure, data, x=x, x_label=x_label, y_label=y_label, line="line", panel=panel, share_y=False
+    )
+    levels, margin = figure.axes[:policies], 0.05 * (span[1] - span[0])
+    lows, highs = zip(*(axes.get_ylim() for axes in levels), strict=True)
+    for axes in levels if margin > 0 else ():
+        axes.set_ylim(max(min(lows), span[0] - margin), min(max(highs), span[1] + margin))
+    for axes in figure.axes[policies:]:
+        axes.axhline(0, color=charts.GREY, linewidth=1)

@@ -1,0 +1,144 @@
+"""Who gains and who loses in a comparison: its findings, table and charts."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from abm_fair.reporting import charts
+from abm_fair.reporting.page import Chart, Table
+from abm_fair.reporting.wording import (
+    count,
+    group,
+    number,
+    percent,
+    sentence,
+    spoken,
+    with_interval,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_GROUPS = 30
+
+
+def winners(policy: str, baseline: str, impact: pd.DataFrame, label: str) -> Iterator[str]:
+    rows = impact[impact["policy"] == policy]
+    total: Any = {row.measure: row for row in rows[rows["by"] == "all"].itertuples()}
+    if not total or not total["people"].estimate:
+        return
+    clauses = [
+        f"{with_interval(total[share], percent)} {verb}"
+        + (f", by {number(total[size].estimate)} on average" if total[size].n else "")
+        for share, size, verb in [
+            ("share_gaining", "gain_if_gaining", "of individuals gain"),
+            ("share_harmed", "loss_if_harmed", "lose"),
+        ]
+    ]
+    yield f"In {label}, under {policy} instead of {baseline}: {clauses[0]}; {clauses[1]}."
+    harmed = rows[(rows["measure"] == "share_harmed") & (rows["by"] != "all")]
+    for by, groups in harmed.dropna(subset="estimate").groupby("by", sort=False):
+        ranked = list(groups.sort_values("estimate").itertuples())
+        if ranked[-1].estimate > ranked[0].estimate:
+            least, most = (
+                f"{group(row.group)}, at {with_interval(row, percent)}"
+                for row in (ranked[0], ranked[-1])
+            )
+            text = f"losses are commonest for {most}, and rarest for {least}"
+            noise = ", but the intervals overlap" if ranked[-1].ci_low < ranked[0].ci_high else ""
+            yield sentence(f"{_by(by)}{text}{noise}.")
+    yield from _levelling_down(rows[(rows["measure"] == "mean_gain") & (rows["by"] != "all")])
+    alone = total["only_baseline"].estimate, total["only_policy"].estimate
+    if any(alone):
+        yield (
+            f"Left out of those shares, in a mean replication: {number(alone[0])} who have an "
+            f"outcome only under {baseline}, and {number(alone[1])} only under {policy}."
+        )
+
+
+def _levelling_down(mean_gains: pd.DataFrame) -> Iterator[str]:
+    for by, groups in mean_gains.dropna(subset="estimate").groupby("by", sort=False):
+        if len(groups) > 1 and (groups["estimate"] < 0).all():
+            noise = "" if (groups["ci_high"] < 0).all() else ", though that may be noise for some"
+            yield sentence(f"{_by(by)}every group is worse off on average{noise}.")
+            return
+
+
+def _by(grouping: object) -> str:
+    return "" if grouping == "group" else f"by {spoken(str(grouping))}, "
+
+
+def _who(by: str, name: str) -> str:
+    return "everyone" if by == "all" else name if by in name else f"{spoken(by)} {name}"
+
+
+def impact_table(impact: pd.DataFrame, label: str) -> Table:
+    columns = {
+        "share_gaining": ("gain", percent),
+        "share_harmed": ("lose", percent),
+        "mean_gain": ("mean gain", number),
+    }
+    rows: dict[tuple[str, ...], dict[str, str]] = {}
+    for row in impact.itertuples():
+        name = _who(row.by, row.group)
+        cells = rows.setdefault((row.policy, name), {"policy": row.policy, "who": name})
+        if row.measure == "people":
+            cells["people"] = number(row.estimate)
+        elif row.measure in columns:
+            cells[columns[row.measure][0]] = with_interval(row, columns[row.measure][1])
+    table = pd.DataFrame(
+        rows.values(), columns=["policy", "who", "people", "gain", "lose", "mean gain"]
+    )
+    if table["policy"].nunique() == 1:
+        table = table.drop(columns="policy")
+    return Table("Individuals", table, f"In {label}. People are counted per replication.")
+
+
+def impact_charts(individuals: pd.DataFrame, impact: pd.DataFrame, label: str) -> list[Chart]:
+    shares = impact[impact["measure"].isin(["share_gaining", "share_harmed"])]
+    shares = shares[shares.groupby("by")["group"].transform("nunique") <= _MOST_GROUPS]
+    gains = individuals.dropna(subset="gain")
+    if gains.empty:
+        return []
+    ranks = np.linspace(0, 1, 201)
+    spread = gains.groupby("policy", sort=False)["gain"].quantile(ranks, "nearest")
+    spread = spread.rename_axis(["policy", "rank"]).rename("estimate").reset_index()
+    spread = spread.assign(ci_low=np.nan, ci_high=np.nan)
+
+    def draw_spread(figure: "Figure", data: pd.DataFrame) -> None:
+        charts.lines(
+            figure,
+            data.assign(rank=100 * data["rank"]),
+            x="rank",
+            x_label="Individuals, from the worst hit to the best served (%)",
+            y_label=f"Improvement in {label}",
+            line="policy",
+        )
+        figure.axes[0].axhline(0, color=charts.GREY, linewidth=1)
+
+    pooled = f"Everyone in {count(gains['rep'].nunique(), 'replication')}. Above zero is better."
+    return [
+        Chart("Shares who lose and who gain", shares, _draw_shares, "The rest fare the same."),
+        Chart("How much each gains or loses", spread, draw_spread, pooled),
+    ]
+
+
+def _draw_shares(figure: "Figure", data: pd.DataFrame) -> None:
+    who = data["by"].combine(data["group"], _who)
+    names = list(who.unique())
+    sides = {"share_harmed": ("lose", -100, 1), "share_gaining": ("gain", 100, 0)}
+    height = 0.9 + 0.24 * len(names)
+    reach = min(100, max(10, 110 * data[["estimate", "ci_high"]].max(axis=None)))
+    for axes, part in charts.panels(figure, data.assign(who=who), "policy", height, sharey=True):
+        for measure, (word, scale, ink) in sides.items():
+            rows = part[part["measure"] == measure]
+            y = rows["who"].map(names.index)
+            axes.barh(y, scale * rows["estimate"], 0.7, color=charts.COLOURS[ink], label=word)
+            axes.hlines(y, scale * rows["ci_low"], scale * rows["ci_high"], color="#1c2128")
+        axes.set_yticks(range(len(names)), names)
+        axes.set(xlim=(-reach, reach), ylim=(len(names) - 0.5, -0.5), xlabel="Share of individuals")
+        axes.xaxis.set_major_formatter(lambda share, _: f"{abs(share):g}%")
+        axes.grid(axis="y", visible=False)
+    charts.legend(figure)

@@ -1,0 +1,102 @@
+"""Reports speak in each metric's own unit, and say where a ranking turns."""
+
+from datetime import date
+from typing import ClassVar
+
+import pandas as pd
+import pytest
+
+import abm_fair
+from abm_fair.engine import Agent, Decision, Number, World
+from abm_fair.history import Definition
+from abm_fair.settings import Settings
+
+
+def found(history):
+    [row] = history.agents.to_dict("records")
+    return {
+        "won_early": {"all": row["won"]},
+        "ready": {"all": 10 + row["rep"]},
+        "cost": {"all": row["bid"] * row["price"], "east": row["price"], "west": 9 - row["price"]},
+    }
+
+
+def path(history):
+    bid = history.agents.bid[0]
+    return pd.DataFrame({"all": [bid * (day - 4.5) for day in range(10)]})
+
+
+class Auction(World):
+    class Settings(Settings):
+        days: int = 10
+        price: float = 1
+
+    start = date(2030, 1, 1)
+    metrics = (found,)
+    series: ClassVar = {"Spending": path}
+    definitions: ClassVar = {
+        "won_*": Definition("share won {}", unit="share", among="{} bids", bounds=(0, 1)),
+        "ready": Definition("day ready", unit="date"),
+        "cost": Definition("cost", higher_is_better=False),
+    }
+
+    def __init__(self, *given, rep, **more):
+        self.rep = rep
+        super().__init__(*given, rep=rep, **more)
+
+    def build(self):
+        bid = Decision(self, "bid", sees={"price": Number()}, action=Number())(self.settings.price)
+        Agent(self, "bidder", bid=bid, price=self.settings.price, won=self.rep > 0, rep=self.rep)
+
+
+def flat(view):
+    return 3
+
+
+def dearer(view):
+    return view.price
+
+
+@pytest.fixture(scope="module")
+def results():
+    return abm_fair.run(Auction, flat, reps=3, histories=False)
+
+
+def test_an_interval_stays_within_its_metrics_bounds(results):
+    row = results.summary().iloc[0]
+    assert (row.ci_low, row.estimate, row.ci_high) == (0, pytest.approx(2 / 3), 1)
+
+
+def test_shares_are_percentages_and_times_are_dates(results, tmp_path):
+    results.save(tmp_path, report=False)
+    page = abm_fair.load(tmp_path).page()
+    assert page.findings[:2] == [
+        "Share won early: 66.7% (0% to 100%).",
+        "Day ready: 12 Jan 2030 (9 Jan 2030 to 14 Jan 2030).",
+    ]
+    plan = page.headline[-1].data
+    assert list(plan.iloc[0]) == ["ready", "all", "11 Jan 2030", "12 Jan 2030", "12 Jan 2030"]
+
+
+def test_the_folder_defines_every_metric(results, tmp_path):
+    results.save(tmp_path, report=False)
+    table = pd.read_csv(tmp_path / "definitions.csv").set_index("metric")
+    assert list(table.index) == ["won_early", "ready", "cost"]
+    assert list(table.loc["won_early"][:3]) == ["share won early", "share", "early bids"]
+
+
+def test_a_comparison_says_when_an_effect_reverses():
+    page = abm_fair.compare(Auction, [dearer, flat], reps=2).page()
+    assert page.findings[-1] == (
+        "Spending (all): lower under flat than under dearer until 5 Jan 2030, and then higher."
+    )
+
+
+def test_a_sweep_says_where_policies_and_the_worst_group_change_places():
+    swept = abm_fair.sweep(Auction, {"price": [6, 2, 3, 4, 5]}, [flat, dearer], reps=2)
+    said = [text for text in swept.page().findings if " below " in text]
+    assert said == [
+        "Cost: higher for flat below price=3, and for dearer above it.",
+        "Cost (under flat): higher for west below price=4.50, and for east above it.",
+        "Cost (under dearer): higher for west below price=4.50, and for east above it.",
+    ]
