@@ -9,10 +9,11 @@ import pandas as pd
 
 from abm_fair import folders
 from abm_fair.api.output import Output
-from abm_fair.compliance import sources, verdicts
-from abm_fair.compliance.black_box import BlackBox, Favour, holding
-from abm_fair.compliance.examination import Examination
-from abm_fair.compliance.mapping import map_fields
+from abm_fair.compliance import verdicts
+from abm_fair.compliance.checking.black_box import BlackBox, Favour, holding
+from abm_fair.compliance.checking.examination import Examination
+from abm_fair.compliance.fields import sources
+from abm_fair.compliance.fields.mapping import map_fields
 from abm_fair.compliance.rules import Rulebook, Rules
 from abm_fair.errors import InputError, unknown
 from abm_fair.experiments.references import find, fingerprint

@@ -39,8 +39,8 @@ def read(
     out: OutFile = None,
 ) -> None:
     """Draft a rule file from a document, for a person to confirm."""
-    from abm_fair.compliance.passages import read_document
-    from abm_fair.compliance.reading import draft
+    from abm_fair.compliance.reading.drafts import draft
+    from abm_fair.compliance.reading.passages import read_document
 
     book = draft(read_document(document), vocabulary)
     _deliver(book.toml(out.parent if out else Path()), out)
@@ -60,7 +60,7 @@ def map_(
     codebook: Codebook = None,
 ) -> None:
     """Show which fields the rules bear on, and which nobody has reviewed."""
-    from abm_fair.compliance.mapping import map_fields, read_ontology
+    from abm_fair.compliance.fields.mapping import map_fields, read_ontology
     from abm_fair.reporting.compliance import field_table
 
     concepts = read_ontology(ontology) if ontology else None

@@ -63,7 +63,7 @@ def list_(
     """List the entries, newest first, without verifying them."""
     import pandas as pd
 
-    from abm_fair.compliance.sources import identify
+    from abm_fair.compliance.fields.sources import identify
     from abm_fair.reporting import Table
 
     if data and Path(data).is_file():
@@ -117,7 +117,7 @@ def verify_proof(
     since: Since = None,
 ) -> None:
     """Check a proof without the ledger. A false one exits with 1."""
-    from abm_fair.compliance import ledger
+    from abm_fair.compliance.ledger import log as ledger
 
     with _opened(proof):
         entry = ledger.verify_proof(proof, public_key, since)

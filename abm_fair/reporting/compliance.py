@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from abm_fair.compliance.examination import MOST_PROBED
-from abm_fair.compliance.rates import FEWEST
+from abm_fair.compliance.checking.examination import MOST_PROBED
+from abm_fair.compliance.checking.rates import FEWEST
 from abm_fair.compliance.rules import Rule
 from abm_fair.compliance.verdicts import STATUSES
 from abm_fair.reporting import charts

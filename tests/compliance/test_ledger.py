@@ -6,9 +6,10 @@ from itertools import combinations
 
 import pytest
 
-from abm_fair.compliance import Ledger, TamperingError, merkle
-from abm_fair.compliance.checkpoints import PrivateKey
-from abm_fair.compliance.ledger import verify_proof
+from abm_fair.compliance import Ledger, TamperingError
+from abm_fair.compliance.ledger import merkle
+from abm_fair.compliance.ledger.checkpoints import PrivateKey
+from abm_fair.compliance.ledger.log import verify_proof
 from abm_fair.errors import InputError
 
 RECORD = {"rules": "", "data": {"name": "d"}, "model": {"name": "m"}, "fields": [], "verdicts": []}

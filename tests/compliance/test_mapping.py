@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from abm_fair.compliance import map_fields
-from abm_fair.compliance.mapping import read_ontology
-from abm_fair.compliance.reading import draft
+from abm_fair.compliance.fields.mapping import read_ontology
+from abm_fair.compliance.reading.drafts import draft
 from abm_fair.compliance.rules import Rulebook
 from abm_fair.errors import InputError
 

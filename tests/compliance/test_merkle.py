@@ -3,8 +3,9 @@ from base64 import b64decode
 
 import pytest
 
-from abm_fair.compliance import TamperingError, merkle
-from abm_fair.compliance.checkpoints import PublicKey
+from abm_fair.compliance import TamperingError
+from abm_fair.compliance.ledger import merkle
+from abm_fair.compliance.ledger.checkpoints import PublicKey
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import pytest
 
 import abm_fair
 from abm_fair.compliance import ViolationError, read_rules
-from abm_fair.compliance.breaches import over_time
 from abm_fair.compliance.rules import Rulebook
+from abm_fair.compliance.watching.breaches import over_time
 from abm_fair.history import History
 
 USE = read_rules("A lender must not consider race.")

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from abm_fair.compliance import rates
+from abm_fair.compliance.checking import rates
 from abm_fair.compliance.rules import Rule
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from abm_fair.compliance import read_rules
-from abm_fair.compliance.passages import read_document
-from abm_fair.compliance.reading import draft
+from abm_fair.compliance.reading.drafts import draft
+from abm_fair.compliance.reading.passages import read_document
 from abm_fair.errors import InputError
 
 LINES = Path(__file__).with_name("clauses.txt").read_text(encoding="utf-8").splitlines()

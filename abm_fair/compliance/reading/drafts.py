@@ -6,8 +6,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from abm_fair.compliance import cues
-from abm_fair.compliance.passages import Passage, passages
+from abm_fair.compliance.reading.cues import CUES
+from abm_fair.compliance.reading.passages import Passage, passages
 from abm_fair.compliance.rules import Effect, Rule, Rulebook
 from abm_fair.compliance.vocabulary import Lexicon, Mention, Vocabulary, extended, fold
 
@@ -64,7 +64,7 @@ def _definitions(lists: list[list[Passage]], words: Vocabulary) -> Iterator[tupl
     reader = _Reader(words, {})
     for items in lists:
         text = fold(" ".join([items[0].lead_in, *(item.text for item in items)])).strip()
-        general, defined = cues.TERM.search(text), cues.DEFINES.search(text[:300])
+        general, defined = CUES["term"].search(text), CUES["defines"].search(text[:300])
         if general and re.search(r"\b(?:are|is|means?|includes?)\b", text) and not _effect(text):
             term = general[0]
         elif defined and re.search(r"[\"“'\u2018]|\bterm\b", defined[0]):
@@ -92,18 +92,18 @@ class _Reader:
         found = [each for each in self.words.in_prose.find(text) if each.label]
         sure = [
             each.label[0] != "?"
-            or bool(cues.GROUND.search(text[max(0, each.start - 40) : each.start]))
+            or bool(CUES["ground"].search(text[max(0, each.start - 40) : each.start]))
             or _stands_alone(text, each)
             for each in found
         ]
         pairs = range(len(found) - 1)
         for left in [*pairs, *reversed(pairs)]:
-            if cues.LISTED.fullmatch(text, found[left].end, found[left + 1].start):
+            if CUES["listed"].fullmatch(text, found[left].end, found[left + 1].start):
                 sure[left] = sure[left + 1] = sure[left] or sure[left + 1]
         named = [
             m._replace(label=m.label.lstrip("?")) for m, s in zip(found, sure, strict=True) if s
         ]
-        terms = [Mention(_singular(term[0]), *term.span()) for term in cues.TERM.finditer(text)]
+        terms = [Mention(_singular(term[0]), *term.span()) for term in CUES["term"].finditer(text)]
         return sorted({*named, *terms, *self.terms.find(text)}, key=lambda each: each.start)
 
     def rules(self, passage: Passage) -> Iterator[Rule]:
@@ -115,7 +115,7 @@ class _Reader:
             text = fold(clause)
             mentions = self.mentions(text)
             labels = {each.label for each in _outside_provisos(mentions, text, effect)}
-            if cues.AGE_LIMIT.search(text) and not cues.UNEQUAL.search(text):
+            if CUES["age_limit"].search(text) and not CUES["unequal"].search(text):
                 labels.discard("age")
             if effect == "forbid_use" and labels and labels <= permitted:
                 continue
@@ -128,7 +128,7 @@ class _Reader:
             attributes = sorted(names & set(self.words.attributes))
             if not effect or not names:
                 continue
-            if effect == "forbid_use" and len(names) < 3 and not cues.TREATS.search(whole):
+            if effect == "forbid_use" and len(names) < 3 and not CUES["treats"].search(whole):
                 continue
             yield Rule(
                 effect=effect,
@@ -150,7 +150,7 @@ def _stands_alone(text: str, mention: Mention) -> bool:
 
 def _clauses(sentence: str) -> list[tuple[Effect | None, str]]:
     """Cut a sentence where it turns to another effect, as at "but" or "except that"."""
-    starts = [0, *(turn.end() for turn in cues.TURN.finditer(sentence))]
+    starts = [0, *(turn.end() for turn in CUES["turn"].finditer(sentence))]
     clauses: list[tuple[Effect | None, str]] = []
     for start, end in zip(starts, [*starts[1:], None], strict=True):
         part = sentence[start:end]
@@ -165,19 +165,21 @@ def _clauses(sentence: str) -> list[tuple[Effect | None, str]]:
 
 def _effect(text: str) -> Effect | None:
     """Return what the first cue of a clause does. A denied ban outranks the ban inside it."""
-    lifted, forbids, permits = (p.search(text) for p in (cues.LIFTED, cues.FORBIDS, cues.PERMITS))
-    if cues.NO_RULE.search(text):
+    lifted, forbids, permits = (
+        p.search(text) for p in (CUES["lifted"], CUES["forbids"], CUES["permits"])
+    )
+    if CUES["no_rule"].search(text):
         return None
     if lifted and (not forbids or lifted.start() < forbids.end()):
-        return None if cues.DISPARITY.search(text) else "permit_use"
-    defined = cues.DEFINES.search(text[:120])
+        return None if CUES["disparity"].search(text) else "permit_use"
+    defined = CUES["defines"].search(text[:120])
     first = min((cue.start() for cue in (forbids, permits) if cue), default=len(text))
     if defined and defined.end() <= first and re.search(r"\bmeans?\b|\bterm", defined[0]):
         return _effect(text[defined.end() :]) if text.startswith(" that ", defined.end()) else None
-    if cues.DISPARITY.search(text) and cues.STANDARD.search(text) and not forbids:
+    if CUES["disparity"].search(text) and CUES["standard"].search(text) and not forbids:
         return "forbid_disparity"
     if not forbids and not permits:
-        forbids = cues.ITEM.match(text)
+        forbids = CUES["item"].match(text)
     if forbids and (not permits or forbids.start() < permits.end()):
         return "forbid_use"
     return "permit_use" if permits else None
@@ -186,19 +188,19 @@ def _effect(text: str) -> Effect | None:
 def _statements(sentence: str) -> Iterator[tuple[Effect | None, str]]:
     """Tell bans on outcomes from bans on use. One clause may hold both, joined by "or to"."""
     for effect, clause in _clauses(sentence):
-        if effect != "forbid_use" or not cues.DISPARITY.search(fold(clause)):
+        if effect != "forbid_use" or not CUES["disparity"].search(fold(clause)):
             yield effect, clause
             continue
         acts = re.split(r"(?<=\w),? or (?=to (?:use|consider)\b)", clause, maxsplit=1)
         for act in acts:
-            yield "forbid_disparity" if cues.DISPARITY.search(fold(act)) else effect, act
+            yield "forbid_disparity" if CUES["disparity"].search(fold(act)) else effect, act
         if re.search(r"\b(?:purpose|intent\w*) or\b", clause):
             yield effect, clause
 
 
 def _outside_provisos(mentions: list[Mention], text: str, effect: Effect | None) -> list[Mention]:
     """Drop what a rule names only in its proviso, as age in "race, unless age is in doubt"."""
-    limits = [cues.PROVISO, cues.ASIDE] if effect == "permit_use" else [cues.CARVES_OUT]
+    limits = [CUES["proviso"], CUES["aside"]] if effect == "permit_use" else [CUES["carves_out"]]
     carved = [found.start() for cue in limits for found in cue.finditer(text)]
     spans = [(at, at + len(re.split(r"[);]|, (?=on |because )", text[at:])[0])) for at in carved]
     if mentions and not text[: mentions[0].start].endswith("other than "):
@@ -210,7 +212,9 @@ def _exception(sentence: str, effect: Effect) -> str | None:
     """Return the words from a proviso's cue to the end of its bracket, clause or sentence."""
     words = sentence.split(" ")
     text = " ".join(fold(word).replace(" ", "") for word in words)
-    found = cues.PROVISO.search(text) or (effect == "permit_use" and cues.CONDITION.search(text))
+    found = CUES["proviso"].search(text) or (
+        effect == "permit_use" and CUES["condition"].search(text)
+    )
     if not found:
         return None
     rest = " ".join(words[text.count(" ", 0, found.start()) :])
@@ -226,7 +230,7 @@ def _standard(text: str) -> dict[str, Any]:
     return {
         "threshold": _threshold(text),
         "tolerance": points and float(points[1]) / 100,
-        "compares": "errors" if cues.ERRORS.search(text) else None,
+        "compares": "errors" if CUES["errors"].search(text) else None,
     }
 
 

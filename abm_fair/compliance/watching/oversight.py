@@ -10,10 +10,10 @@ from typing import Any, Self
 
 import pandas as pd
 
-from abm_fair.compliance.breaches import over_time, recorded, when
-from abm_fair.compliance.monitor import alert, watched_view
 from abm_fair.compliance.rules import Rule, Rulebook
 from abm_fair.compliance.verdicts import Verdict, record, unchecked
+from abm_fair.compliance.watching.breaches import over_time, recorded, when
+from abm_fair.compliance.watching.monitor import alert, watched_view
 from abm_fair.engine import Decision, Record, World
 from abm_fair.history import History
 

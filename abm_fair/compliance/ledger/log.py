@@ -18,8 +18,8 @@ from typing import Any, Protocol, Self
 
 from pydantic import BaseModel
 
-from abm_fair.compliance import merkle
-from abm_fair.compliance.checkpoints import (
+from abm_fair.compliance.ledger import merkle
+from abm_fair.compliance.ledger.checkpoints import (
     Checkpoint,
     PrivateKey,
     PublicKey,

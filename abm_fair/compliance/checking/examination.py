@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from abm_fair.compliance import rates
-from abm_fair.compliance.black_box import BlackBox, Favour, Marks
-from abm_fair.compliance.monitor import alert
-from abm_fair.compliance.probes import Estimate, Influence, flipped, share
+from abm_fair.compliance.checking import rates
+from abm_fair.compliance.checking.black_box import BlackBox, Favour, Marks
+from abm_fair.compliance.checking.probes import Estimate, Influence, flipped, share
 from abm_fair.compliance.rules import TOLERANCE, Rule, Rulebook
 from abm_fair.compliance.verdicts import NEEDS_TRUTH, Verdict, unchecked
+from abm_fair.compliance.watching.monitor import alert
 
 MOST_PROBED = 20_000
 """Probes take a seeded sample of this many rows. Rates use every row."""

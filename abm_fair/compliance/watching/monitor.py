@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from abm_fair.compliance import verdicts
-from abm_fair.compliance.mapping import matches, samples
+from abm_fair.compliance.fields.mapping import matches, samples
 from abm_fair.compliance.rules import Rule, Rulebook, Rules
 from abm_fair.compliance.verdicts import Verdict
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from abm_fair.compliance.black_box import Marks
-from abm_fair.compliance.rates import FEWEST, critical, wilson
+from abm_fair.compliance.checking.black_box import Marks
+from abm_fair.compliance.checking.rates import FEWEST, critical, wilson
 
 Decide = Callable[[pd.DataFrame], Marks]
 

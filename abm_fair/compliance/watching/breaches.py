@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from abm_fair.compliance import rates
-from abm_fair.compliance.mapping import matches, samples
+from abm_fair.compliance.checking import rates
+from abm_fair.compliance.fields.mapping import matches, samples
 from abm_fair.compliance.rules import Rule, Rulebook
 from abm_fair.compliance.verdicts import NEEDS_TRUTH, Verdict, unchecked
 from abm_fair.errors import unknown

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from abm_fair.compliance.fields import MOST_VALUES, Match, match_field
+from abm_fair.compliance.fields.evidence import MOST_VALUES, Match, match_field
+from abm_fair.compliance.fields.sources import Codebook, Data, read_codebook, read_data
 from abm_fair.compliance.rules import NOTHING, Rulebook, Rules
-from abm_fair.compliance.sources import Codebook, Data, read_codebook, read_data
 from abm_fair.errors import InputError
 from abm_fair.logs.spelling import column_key
 from abm_fair.settings.files import read_toml

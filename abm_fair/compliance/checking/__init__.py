@@ -1,0 +1,1 @@
+"""Putting a model, or its decisions, to the rules."""

@@ -1,0 +1,1 @@
+"""Finding which attribute each field of a user's data records."""

@@ -1,0 +1,1 @@
+"""An append-only log of checks, which a third party can verify."""

@@ -1,0 +1,1 @@
+"""Drafting rules from the text of a document."""
