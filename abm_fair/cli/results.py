@@ -23,14 +23,13 @@ def trace(
     ] = None,
 ) -> None:
     """Show one individual's timeline: under each policy of a simulation, or in a real log."""
-    from abm_fair.logs import read_log
     from abm_fair.reporting import Table, timelines, traces
 
     results = abm_fair.load(folder)
     if isinstance(results, abm_fair.Results) and not log:
         heading, tables = traces.timeline_tables(results, agent, rep, point)
     elif isinstance(results, abm_fair.Audit) and log:
-        heading, events = timelines.timeline(read_log(log, results.options).history, agent)
+        heading, events = timelines.timeline(results.history(log), agent)
         tables = [Table(f"In {log.name}", events, most_rows=None)]
     else:
         raise InputError("Give the folder of a simulation, or that of an audit with --log FILE.")

@@ -79,4 +79,4 @@ def _rows(name: str, result: Any, group: str = "all") -> Iterator[Measurement]:
             "group, or undefined('why')."
         )
     else:
-        yield name, group, float(result), "undefined" if math.isnan(result) else None
+        yield name, group, float(result), "the metric gave NaN" if math.isnan(result) else None

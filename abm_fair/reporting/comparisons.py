@@ -82,13 +82,12 @@ def _changes(measure: Measure, differences: pd.DataFrame, summary: pd.DataFrame)
     elif len(rows) > _MOST_SAID:
         rows = rows.sort_values("estimate").iloc[[0, -1]]
     means = summary[summary["metric"] == measure.metric].set_index(["policy", "group"])["estimate"]
-    unit = f" {measure.change_unit}" if measure.unit == "share" or measure.start else ""
     clauses = []
     for row in rows.itertuples():
         before, after = (measure.level(means[p, row.group]) for p in (row.baseline, row.policy))
         who = "" if row.group == "all" else f"for {group(row.group)}, "
         noise = ", which may be noise" if row.ci_low < 0 < row.ci_high else ""
-        change = f"a change of {with_interval(row, measure.change)}{unit}{noise}"
+        change = f"a change of {with_interval(row, measure.change)}{measure.change_suffix}{noise}"
         clauses.append(f"{who}{after} against {before}, {change}")
     if clauses:
         yield sentence(f"{measure.label}, under {row.policy}: {'; '.join(clauses)}.")

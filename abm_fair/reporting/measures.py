@@ -53,6 +53,11 @@ class Measure:
     def change_unit(self) -> str:
         return "percentage points" if self.unit == "share" else self.unit
 
+    @property
+    def change_suffix(self) -> str:
+        """What follows a change in a sentence, where the label alone would not give its unit."""
+        return f" {self.change_unit}" if self.unit == "share" or self.start is not None else ""
+
     def mark(self, axis: "Axis", change: bool = False) -> None:
         """Label an axis of levels, or of changes, and its ticks."""
         axis.set_label_text(sentence(self.change_unit if change else self.unit))

@@ -122,7 +122,9 @@ class Page:
     def for_notebook(self) -> str:
         """Return the report in a frame, which keeps its styles apart from the notebook's."""
         frame = 'sandbox="allow-scripts" style="width:100%;height:720px;border:0"'
-        return f'<iframe {frame} srcdoc="{escape(self.html())}"></iframe>'
+        # Without a base, a link to a section would open the notebook's own address.
+        html = self.html().replace("<head>", '<head><base href="about:srcdoc">', 1)
+        return f'<iframe {frame} srcdoc="{escape(html)}"></iframe>'
 
     def write(self, folder: Path) -> None:
         """Write report.html, and each chart's SVG and CSV in figures/."""

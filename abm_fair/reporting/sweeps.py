@@ -88,16 +88,17 @@ def _every_point(table: pd.DataFrame, points: pd.DataFrame) -> Table:
 def _extremes(measure: Measure, rows: pd.DataFrame, keys: list[str]) -> Iterator[str]:
     table = f"{keys[0].rpartition('.')[0]}." if len(keys) == 1 else ""  # The title has it.
     for name, part in rows.dropna(subset="estimate").groupby("measure", sort=False):
-        what, write = measure.label, measure.level
+        what, write, unit = measure.label, measure.level, ""
         if name == "gap":
             what, write = f"gap between groups in {what}", measure.change
+            unit = measure.change_suffix
         ends = part.sort_values("estimate", kind="stable").iloc[[0, -1]]
         low, high = (
-            f"{with_interval(row, write)} at {settings(row[keys]).removeprefix(table)}"
+            f"{with_interval(row, write)}{unit} at {settings(row[keys]).removeprefix(table)}"
             + (f" under {row['policy']}" if rows["policy"].nunique() > 1 else "")
             for _, row in ends.iterrows()
         )
-        same = f"{write(ends['estimate'].iloc[0])} at every point"
+        same = f"{write(ends['estimate'].iloc[0])}{unit} at every point"
         moves = ends["estimate"].nunique() > 1
         yield sentence(f"{what}: {f'from {low} to {high}' if moves else same}.")
 

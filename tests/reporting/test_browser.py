@@ -74,8 +74,10 @@ def test_a_large_run_embeds_a_stated_sample(results, monkeypatch):
     assert data["note"].startswith(f"A random sample of {len(data['people'])} of the ")
 
 
-def test_a_notebook_gets_the_report(results):
-    html = results._repr_html_()
-    assert html.startswith("<iframe")
-    assert "Who gains and who loses" in html
-    assert "<img" not in html
+def test_a_notebook_gets_the_report_and_its_links_stay_in_the_frame(page, results, tmp_path):
+    (notebook := tmp_path / "notebook.html").write_text(results._repr_html_(), encoding="utf-8")
+    (cell := page.context.browser.new_page()).goto(notebook.as_uri())
+    report = cell.frames[1]
+    report.click("nav >> text=Over time")
+    report.wait_for_url("about:srcdoc#section-3")
+    assert report.inner_text("h1") == "Pipeline: risk-first against oldest-first"
