@@ -16,17 +16,19 @@ import pandas as pd
 from validity_cities import END_TO_END, PAPER, Cell, cells, like_the_paper
 
 import abm_fair
-from abm_fair.api.audits import ask
+from abm_fair.api.questions import ask, cases_of
 from abm_fair.auditing import burden, parity
 from abm_fair.auditing.cases import Cases
 from abm_fair.auditing.design import Design
 from abm_fair.auditing.prediction import predict_risk
 from abm_fair.auditing.regression import CANNOT_TELL, UNDEFINED
 from abm_fair.history import History
-from abm_fair.logs import Log, LogOptions
+from abm_fair.logs.cases import Log
+from abm_fair.logs.options import LogOptions
 from abm_fair.models.pipeline.inputs.geography import lay_out
 from abm_fair.models.pipeline.settings import PipelineSettings
-from abm_fair.twin.evaluating.evaluator import Evaluator, simulate
+from abm_fair.twin.evaluating.evaluator import Evaluator
+from abm_fair.twin.evaluating.histories import simulate
 
 SEED, BATCH = 2026, 25
 CELL = ["city", "staff", "load", "planted"]
@@ -55,7 +57,8 @@ def logged(cell: Cell, run: int) -> Cases:
         pd.DataFrame(events).dropna(subset="time"), agents, times.end, stages=city.milestones
     )
     options = LogOptions.read({"risk": "risk", "features": ["category"]} | cell.options)
-    return Cases(history, ask(Log(history, pd.DataFrame(), options, [])))
+    log = Log(history, pd.DataFrame(), options, [])
+    return cases_of(log, ask(log))
 
 
 def one_run(cell: Cell, run: int) -> Iterator[dict[str, Any]]:

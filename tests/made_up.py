@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from abm_fair.api.audits import ask
-from abm_fair.auditing.cases import Cases
+from abm_fair.api.questions import ask, cases_of
 from abm_fair.history import History
-from abm_fair.logs import LogOptions
+from abm_fair.logs.options import LogOptions
 from abm_fair.logs.simulated import as_log
 
 STAGES = ("report", "inspection", "work")
@@ -25,7 +24,7 @@ def history(table, end):
 
 def cases(table, end, **options):
     log = as_log(history(table, end), LogOptions.read(options))
-    return Cases(log.history, ask(log))
+    return cases_of(log, ask(log))
 
 
 def city(size=3000, seed=0, later=0.0):

@@ -12,19 +12,21 @@ import pandas as pd
 
 from abm_fair import folders
 from abm_fair.api.output import Output
-from abm_fair.auditing.cases import Cases, Question, default_horizon
+from abm_fair.api.questions import ask, cases_of
+from abm_fair.auditing.cases import Cases
 from abm_fair.auditing.examination import examine
-from abm_fair.auditing.groups import Grouping, Scale
+from abm_fair.auditing.groups import Grouping
 from abm_fair.auditing.withholding import withhold
 from abm_fair.errors import InputError
 from abm_fair.history import History
-from abm_fair.logs import Log, LogOptions, read_log
 from abm_fair.logs.areas import read_outlines
-from abm_fair.logs.attributes import attribute_name
-from abm_fair.logs.formats import suffix
+from abm_fair.logs.cases import Log, read_log
+from abm_fair.logs.options import LogOptions
 from abm_fair.logs.simulated import as_log
-from abm_fair.reporting import Page
-from abm_fair.reporting.audits import audit_page, explore
+from abm_fair.reporting.audit.outline import audit_page
+from abm_fair.reporting.audit.sample import sample
+from abm_fair.reporting.page import Page
+from abm_fair.reporting.wording import count
 from abm_fair.settings.files import to_toml
 
 if TYPE_CHECKING:
@@ -32,8 +34,8 @@ if TYPE_CHECKING:
 
 Source: TypeAlias = "str | PathLike[str] | Results | History"
 
-OPTIONS, EXPLORER = "audit.toml", "cases.json"
-TABLES = (
+_OPTIONS, _SAMPLE = "audit.toml", "cases.json"
+_TABLES = (
     *("rows", "oddities", "funnel", "waits", "curves", "parity", "end_to_end", "prediction"),
     *("sensitivity", "thresholds", "efficiency", "trend", "areas", "squares", "outlines"),
 )
@@ -46,42 +48,47 @@ class Audit(Output):
 
     tables: Mapping[str, pd.DataFrame] = field(repr=False)
     """Each is also a CSV file of the folder. Those that do not apply are left out."""
-    options: LogOptions = field(repr=False)
-    """The options, with the defaults that were used."""
-    about: Mapping[str, Any] = field(repr=False)
-    """The source, its period, the grouping, the horizon and the reader's warnings."""
-    _explorer: dict[str, Any] | None = field(default=None, repr=False)
+    _options: LogOptions = field(repr=False)
+    _about: Mapping[str, Any] = field(repr=False)
+    _sample: dict[str, Any] | None = field(repr=False)
 
     @property
     def parity(self) -> pd.DataFrame:
         """A row for each test and group: estimate, errors, interval, counts and verdict."""
         return self.tables["parity"]
 
+    def history(self, log: str | PathLike[str]) -> History:
+        """Read a log as this audit read its own. An audit does not keep the cases."""
+        if self._about["simulated"]:
+            raise InputError("This audit is of a simulation. Its cases are in the run's folder.")
+        return read_log(log, self._options).history
+
     @classmethod
     def open(cls, folder: Path, manifest: Mapping[str, Any]) -> Self:
-        names = [name for name in TABLES if name in manifest["tables"]]
+        names = [name for name in _TABLES if name in manifest["tables"]]
         tables = {name: folders.read_csv(folder / f"{name}.csv", _TEXT) for name in names}
-        cases = folder / EXPLORER
-        explorer = json.loads(cases.read_bytes()) if cases.is_file() else None
-        return cls(tables, LogOptions.read(manifest["options"]), manifest["about"], explorer)
+        cases = json.loads(path.read_bytes()) if (path := folder / _SAMPLE).is_file() else None
+        return cls(tables, LogOptions.read(manifest["options"], folder), manifest["about"], cases)
 
     def page(self) -> Page:
-        return audit_page(self.tables, self.about, self._explorer)
+        """Return the findings, figures and tables of the report."""
+        return audit_page(self.tables, self._about, self._sample)
 
     def _write(self, folder: Path) -> None:
         """An earlier audit's files all go, since they may show what this one withholds."""
-        files = [OPTIONS, EXPLORER, *(f"{name}.csv" for name in TABLES)]
+        files = [_OPTIONS, _SAMPLE, *(f"{name}.csv" for name in _TABLES)]
         folders.claim(folder, "audit", files)
         drawn = (folder / folders.FIGURES).glob("[0-9][0-9]-*.[cs][sv][vg]")
         for path in [*drawn, *(folder / name for name in [*files, folders.REPORT])]:
             path.unlink(missing_ok=True)
-        contents = {"options": self.options.model_dump(), "about": self.about}
+        options = self._options.seen_from(folder)
+        contents = {"options": options.model_dump(), "about": self._about}
         folders.write_manifest(folder, "audit", contents | {"tables": list(self.tables)})
-        folders.write_text(folder / OPTIONS, to_toml(self.options))
+        folders.write_text(folder / _OPTIONS, to_toml(options))
         for name, table in self.tables.items():
             folders.write_csv(folder / f"{name}.csv", table)
-        if self._explorer:
-            folders.write_text(folder / EXPLORER, json.dumps(self._explorer))
+        if self._sample:
+            folders.write_text(folder / _SAMPLE, json.dumps(self._sample))
 
 
 def audit(source: Source, *, config: str | PathLike[str] | None = None, **options: Any) -> Audit:
@@ -90,33 +97,26 @@ def audit(source: Source, *, config: str | PathLike[str] | None = None, **option
     The options are the keys of `config`, a TOML file, and override it. See docs/logs.md.
     """
     given = LogOptions.gather(config, options)
+    real = isinstance(source, str | PathLike) and bool(given.preset or not Path(source).is_dir())
     parts, question = defaultdict(list), None
-    for labels, log in _logs(source, given):
-        if question is None:
-            first, question = log, ask(log, from_file=_is_log(source, given))
-        found = {"rows": _rows(log, question.grouping)} | examine(Cases(log.history, question))
-        for name, table in found.items():
+    for labels, log in [({}, read_log(str(source), given))] if real else _simulated(source, given):
+        cases = cases_of(log, question or ask(log))
+        if not question:
+            used, about = log.options, _about(source, log, cases) | {"simulated": not real}
+        question = cases.question
+        for name, table in ({"rows": _rows(log, cases.grouping)} | examine(cases)).items():
             parts[name].append(table.assign(**labels)[[*labels, *table.columns]])
-    assert question
-    used = first.options
+    about["grouping"] = asdict(cases.grouping)
     tables = {name: pd.concat(each, ignore_index=True) for name, each in parts.items()}
-    if "areas" in tables and (outlines := _outlines(used, tables["areas"])) is not None:
-        tables["outlines"] = outlines
-    tables = {name: withhold(name, table, used.withhold) for name, table in tables.items()}
-    shown = _is_log(source, given) and not used.withhold
-    explorer = explore(Cases(first.history, question)) if shown else None
-    tables = {name: tables[name] for name in TABLES if len(tables.get(name, ()))}
-    return Audit(tables, used, _about(source, first, question), explorer)
+    if used.withhold:
+        tables = {n: withhold(n, each, used.withhold, cases.grouping) for n, each in tables.items()}
+    if "areas" in parts:
+        tables["outlines"] = read_outlines(used, list(pd.concat(parts["areas"])["area"].unique()))
+    tables = {name: tables[name] for name in _TABLES if len(tables.get(name, ()))}
+    return Audit(tables, used, about, sample(cases) if real and not used.withhold else None)
 
 
-def _is_log(source: Source, options: LogOptions) -> bool:
-    return isinstance(source, str | PathLike) and bool(options.preset or not Path(source).is_dir())
-
-
-def _logs(source: Any, options: LogOptions) -> Iterator[tuple[dict[str, Any], Log]]:
-    if _is_log(source, options):
-        yield {}, read_log(source, options)
-        return
+def _simulated(source: Any, options: LogOptions) -> Iterator[tuple[dict[str, Any], Log]]:
     from abm_fair.api.results import Results
 
     if isinstance(source, str | PathLike):
@@ -130,64 +130,38 @@ def _logs(source: Any, options: LogOptions) -> Iterator[tuple[dict[str, Any], Lo
         yield labels, as_log(history, options)
 
 
-def ask(log: Log, from_file: bool = False) -> Question:
-    """Return what a log's options ask, in the names that its history uses."""
-    options, history = log.options, log.history
-    if not options.group:
-        raise InputError("Say what to compare by, with --group COLUMN.")
-
-    def name(column: str) -> str:
-        return attribute_name(column) if from_file else column
-
-    scale: Scale = (
-        "logarithm" if options.log_scale else "number" if options.numeric else "categories"
-    )
-    return Question(
-        stages=history.stages,
-        group=name(options.group),
-        grouping=Grouping.of(
-            options.group, history.agents[name(options.group)], scale, options.baseline
-        ),
-        horizon=options.horizon or default_horizon(history.end - history.first(history.stages[0])),
-        area=options.area and name(options.area),
-        risk=options.risk and ("risk" if from_file else options.risk),
-        controls=[*map(name, options.controls)],
-        features=[*map(name, options.features)],
-        predict_risk=options.predict_risk,
-    )
-
-
 def _rows(log: Log, grouping: Grouping) -> pd.DataFrame:
     rows = log.rows.assign(group=grouping.named(log.rows["group"]))
     return rows.groupby(["fate", "reason", "group"], sort=False, as_index=False)["rows"].sum()
 
 
-def _outlines(options: LogOptions, areas: pd.DataFrame) -> pd.DataFrame | None:
-    drawn = options.join if options.join and suffix(options.join) == ".geojson" else None
-    path = options.map or drawn
-    return read_outlines(path, list(areas["area"].unique())) if path else None
-
-
-def _about(source: Source, log: Log, question: Question) -> dict[str, Any]:
-    history, began = log.history, log.history.first(question.stages[0])
-    simulated = not _is_log(source, log.options)
-    times = {"first": began.min(), "last": began.max(), "end": history.end - simulated / 86_400}
-    ratings = pd.Series(Cases(history, question).risk).dropna()
-    named = isinstance(source, str | PathLike) and Path(source).resolve().name
+def _about(source: Source, log: Log, cases: Cases) -> dict[str, Any]:
+    """Return what the report says besides the tables. A warning may quote a single row."""
+    history, options, warnings = log.history, log.options, list(log.warnings)
+    if options.withhold and warnings:
+        warnings = [f"Reading gave {count(len(warnings), 'warning')}, shown without --withhold."]
+    began, ratings = history.first(cases.stages[0]), cases.risk[cases.rated]
+    end = max(history.end - 1e-6, history.events["time"].max())
+    times = {"first": began.min(), "last": began.max(), "end": end}
     return {
-        "source": named or "a simulation",
-        "simulated": simulated,
+        "source": Path(source).resolve().name if isinstance(source, str | PathLike) else "a run",
         **{name: _day(history, time) for name, time in times.items()},
-        "stages": list(question.stages),
-        "grouping": asdict(question.grouping),
-        "horizon": question.horizon,
-        "rated": bool(len(ratings)),
+        "unit": cases.question.clock.unit,
+        "days_off": _days_off(options),
+        "horizon": cases.question.horizon,
+        "stages": list(cases.stages),
         "risk_span": float(ratings.max() - ratings.min()) if len(ratings) else None,
-        "controls": list(log.options.controls),
-        "withhold": log.options.withhold,
-        "warnings": list(log.warnings),
+        "controls": list(options.controls),
+        "withhold": options.withhold,
+        "warnings": warnings,
     }
 
 
 def _day(history: History, time: float) -> str:
     return f"day {time:.0f}" if history.start is None else f"{history.dates(time // 1):%Y-%m-%d}"
+
+
+def _days_off(options: LogOptions) -> str:
+    weekly = [day for day in options.days_off if isinstance(day, str)]
+    holidays = len(options.days_off) - len(weekly)
+    return ", ".join([*weekly, *([count(holidays, "holiday")] if holidays else ())])

@@ -10,16 +10,19 @@ _PERIODS = (1, 7, 14, 28, 91, 182, 365)
 
 
 def by_period(cases: Cases, days: Numbers) -> pd.DataFrame:
-    """Return ``group, day, n, estimate``, where a period is named by its middle day."""
-    began, followed = cases.time(cases.stages[0]), cases.followed(cases.stages[0])
-    since = began[followed] - began.min() // 1
-    length = next((days for days in _PERIODS if since.max(initial=0) <= 26 * days), _PERIODS[-1])
+    """Return ``group, began, n, estimate``. A period goes by its first date, or else day."""
+    history, followed = cases.history, cases.followed(cases.stages[0])
+    if not followed.any():
+        return pd.DataFrame()
+    began = history.first(cases.stages[0])[followed]
+    length = next((each for each in _PERIODS if np.ptp(began) <= 26 * each), _PERIODS[-1])
     groups = pd.Categorical.from_codes(cases.groups[followed], cases.grouping.labels)
-    table = pd.DataFrame(
-        {"group": groups, "day": (np.floor(since / length) + 0.5) * length, "days": days[followed]}
-    )
-    means = table.groupby(["group", "day"])["days"].agg(n="size", estimate="mean")
-    return means.reset_index().astype({"group": "str"})
+    periods = (began // length * length).astype(int)
+    table = pd.DataFrame({"group": groups, "began": periods, "days": days[followed]})
+    means = table.groupby(["group", "began"])["days"].agg(n="size", estimate="mean").reset_index()
+    if history.start is not None:
+        means["began"] = history.dates(means["began"]).dt.strftime("%Y-%m-%d")
+    return means.astype({"group": "str"})
 
 
 def by_area(cases: Cases, days: Numbers) -> pd.DataFrame:

@@ -22,10 +22,10 @@ def weights(cases: Cases, predicted: Numbers | None) -> Numbers:
     return np.where(cases.rated, cases.risk, guess)
 
 
-def risk_days(cases: Cases, weight: Numbers) -> Numbers:
-    """A case that is declined, dropped or left open counts for the whole horizon."""
+def days_waited(cases: Cases) -> Numbers:
+    """A case that is declined, dropped or left open waits for the whole horizon."""
     wait = cases.time(cases.stages[-1]) - cases.time(cases.stages[0])
-    return weight * np.fmin(wait, cases.question.horizon).clip(0)
+    return np.fmin(wait, cases.question.horizon).clip(0)
 
 
 def end_to_end(cases: Cases, design: Design, weight: Numbers) -> list[dict[str, Any]]:
@@ -35,7 +35,7 @@ def end_to_end(cases: Cases, design: Design, weight: Numbers) -> list[dict[str, 
     A stage's part is the gap in how it changes that outlook, so the parts add up to the total.
     """
     first, followed = cases.stages[0], cases.followed(cases.stages[0])
-    total = risk_days(cases, weight)
+    total = weight * days_waited(cases)
     usual = total[followed].sum() / (weight[followed].sum() or 1)
     outlooks = [weight * usual, *(weight * _outlook(cases, s) for s in cases.stages[1:-1]), total]
     changes = (after - before for before, after in pairwise(outlooks))
@@ -65,7 +65,7 @@ def _outlook(cases: Cases, stage: str) -> Numbers:
     """Return the days unresolved that each case can expect, given when it passed this stage."""
     horizon, passed = cases.question.horizon, cases.passed(stage)
     left = horizon - np.fmin(passed - cases.time(cases.stages[0]), horizon).clip(0)
-    peers = passed <= cases.history.end - horizon
+    peers = passed <= cases.end - horizon
     peers = peers if peers.any() else ~np.isnan(passed)
     further = np.sort(np.fmin(cases.time(cases.stages[-1]) - passed, horizon)[peers])
     sooner = np.searchsorted(further, left)

@@ -1,13 +1,15 @@
 """A history as the audit sees it: a row for each case, with a time for each stage."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from abm_fair.auditing.clock import Clock
 from abm_fair.auditing.dependence import BLOCKS, slices
 from abm_fair.auditing.groups import ALL, Grouping
 from abm_fair.errors import InputError
@@ -28,27 +30,34 @@ class Question:
     stages: Sequence[str]
     group: str
     grouping: Grouping
+    clock: Clock
     horizon: float
+    """In the clock's days."""
     area: str | None = None
     risk: str | None = None
-    """An attribute, or else a value of events."""
     controls: Sequence[str] = ()
     features: Sequence[str] = ()
     predict_risk: bool = True
 
 
-def default_horizon(follow_up: Numbers) -> float:
+def default_horizon(history: History, clock: Clock) -> float:
     """Return the longest of 90, 30, 7, 3 and 1 days for which half of the cases were followed."""
-    return next((days for days in (90.0, 30.0, 7.0, 3.0) if np.median(follow_up) >= days), 1.0)
+    times = np.array([np.median(history.first(history.stages[0])), history.end])
+    began, end = clock.read(times, history.start)
+    return next((days for days in (90.0, 30.0, 7.0, 3.0) if end - began >= days), 1.0)
 
 
 @dataclass(frozen=True, eq=False)
 class Cases:
+    """Times are on the question's clock."""
+
     history: History
     """Each of its agents is a case, and has the first stage and a group."""
     question: Question
-    _times: dict[str, Numbers] = field(default_factory=dict)
-    _slices: dict[str, Codes] = field(default_factory=dict)
+    rated_at: int
+    """The position of the stage at which a case gets its rating."""
+    _times: dict[str, Numbers] = field(default_factory=dict, init=False)
+    _slices: dict[str, Codes] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.history.agents)
@@ -61,13 +70,21 @@ class Cases:
     def grouping(self) -> Grouping:
         return self.question.grouping
 
+    @cached_property
+    def end(self) -> float:
+        return float(self._on_clock(self.history.end))
+
+    def in_calendar_days(self) -> Self:
+        question = replace(self.question, clock=Clock())
+        return self if question == self.question else replace(self, question=question)
+
     def attribute(self, name: str) -> pd.Series:
         return self.history.agents[name]
 
     def time(self, event: str) -> Numbers:
         """Return when each case first had this event, or NaN."""
         if event not in self._times:
-            self._times[event] = self.history.first(event)
+            self._times[event] = self._on_clock(self.history.first(event))
         return self._times[event]
 
     def reached(self, event: str) -> Marks:
@@ -75,7 +92,7 @@ class Cases:
 
     def followed(self, stage: str) -> Marks:
         """Mark the cases that reached a stage at least the horizon before the record ends."""
-        return self.time(stage) <= self.history.end - self.question.horizon
+        return self.time(stage) <= self.end - self.question.horizon
 
     def passed(self, stage: str) -> Numbers:
         """Return when each case reached this stage or, by skipping it, a later one."""
@@ -100,7 +117,7 @@ class Cases:
         moves = self.history.happened(*self.stages)
         moved = moves["time"].to_numpy() > times[moves["agent"].array.codes]
         times[moves["agent"].array.codes[moved]] = np.nan
-        return times
+        return self._on_clock(times)
 
     @cached_property
     def groups(self) -> Codes:
@@ -127,25 +144,13 @@ class Cases:
 
     @cached_property
     def risk(self) -> Numbers:
-        """Each case's highest rating, or NaN."""
-        name, events = self.question.risk, self.history.events
-        if name in self.history.agents:
-            return self.attribute(str(name)).to_numpy(float)
-        highest = np.full(len(self), np.nan)
-        if name in events:
-            np.fmax.at(highest, events["agent"].array.codes, events[name].to_numpy(float))
-        return highest
+        """Each case's rating, or NaN."""
+        name = self.question.risk
+        return self.attribute(name).to_numpy(float) if name else np.full(len(self), np.nan)
 
     @cached_property
     def rated(self) -> Marks:
         return ~np.isnan(self.risk)
 
-    @cached_property
-    def rated_at(self) -> int:
-        """The position of the last stage without which a case hardly ever has a rating."""
-        for place in range(len(self.stages) - 1, 0, -1):
-            reached = self.reached(self.stages[place])
-            short = self.rated[~reached].sum() <= 0.1 * self.rated.mean() * (~reached).sum()
-            if short and not reached.all() and self.rated[reached].any():
-                return place
-        return 0
+    def _on_clock(self, times: Any) -> Any:
+        return self.question.clock.read(times, self.history.start)

@@ -32,13 +32,12 @@ class Design:
     @classmethod
     def of(cls, cases: Cases, held: Sequence[pd.Series] = ()) -> Self:
         grouping = cases.grouping
-        if grouping.scale == "categories":
-            order = [str(grouping.baseline), *grouping.terms]
-            group = pd.Series(pd.Categorical.from_codes(cases.groups, grouping.labels))
-            group = group.cat.reorder_categories(order)
-        else:
+        if grouping.by_number:
             group = cases.attribute(cases.question.group).astype(float)
             group = np.log(group) if grouping.scale == "logarithm" else group
+        else:
+            group = pd.Series(pd.Categorical.from_codes(cases.groups, grouping.labels))
+            group = group.cat.reorder_categories([str(grouping.baseline), *grouping.terms])
         columns = [group, *map(_prepared, held)]
         patterns, known = np.zeros(len(cases), np.intp), np.ones(len(cases), bool)
         for column in columns:

@@ -1,6 +1,6 @@
 """Who is compared with whom."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -10,79 +10,107 @@ from numpy.typing import NDArray
 from abm_fair.errors import InputError, unknown
 
 ALL, UNKNOWN = "all", "(unknown)"
+THIRDS = ("lowest third", "middle third", "highest third")
 MOST_GROUPS = 200
 
 Scale = Literal["categories", "number", "logarithm"]
 
 
+def thirds(values: pd.Series, areas: pd.Series | None = None) -> pd.Series:
+    """Label numbers by thirds: of the areas if each has one value, or else of the cases.
+
+    Equal values stay together, so a third may be larger, smaller or empty.
+    """
+    return _by_edges(values, _edges(values, areas))
+
+
+def _edges(values: pd.Series, areas: pd.Series | None) -> list[float]:
+    if areas is not None and areas.notna().any():
+        spans = values.groupby(areas, observed=True).agg(["min", "max"]).dropna()
+        units = spans["min"] if (spans["min"] == spans["max"]).all() else values
+    else:
+        units = values
+    above = (values[values > cut].min() for cut in units.quantile([1 / 3, 2 / 3]))
+    return [float(np.fmin(edge, values.max())) for edge in above]
+
+
+def _by_edges(values: pd.Series, edges: list[float]) -> pd.Series:
+    codes = np.where(values.isna(), -1, np.searchsorted(edges, values.astype(float), "right"))
+    return pd.Series(pd.Categorical.from_codes(codes, THIRDS), values.index)
+
+
 @dataclass(frozen=True)
 class Grouping:
-    """Tests use a number as it is. Tables and curves cut it into quarters."""
+    """Tests use a number as it is. Tables and curves cut it into `thirds`."""
 
     name: str
     scale: Scale
     labels: list[str]
     baseline: str | None = None
-    edges: tuple[float, ...] = ()
-    """The lowest value of each quarter but the first."""
+    edges: list[float] | None = None
+    """For a number, the lowest values of its middle and highest thirds."""
     step: float = 1.0
     """The difference that findings speak of: 10% on a logarithm, else a power of ten."""
 
     @classmethod
-    def of(cls, name: str, values: pd.Series, scale: Scale, baseline: str | None) -> Self:
-        sizes = values.value_counts(sort=False).sort_index().loc[lambda sizes: sizes > 0]
-        if len(sizes) < 2:
-            found = f"only the value {_label(sizes.index[0])!r}" if len(sizes) else "no value"
-            raise InputError(f"{name} has {found} among the cases, so there is nothing to compare.")
-        if scale != "categories":
-            return cls._in_quarters(name, values.dropna().to_numpy(), scale)
-        if len(sizes) > MOST_GROUPS:
-            raise InputError(
-                f"{name} has {len(sizes):,} values, over the limit of {MOST_GROUPS} groups. "
-                "If it is a number, add --numeric or --log-scale."
-            )
-        if all(str(label).isdecimal() for label in sizes.index):
-            sizes = sizes.sort_index(key=lambda labels: pd.Index([int(each) for each in labels]))
-        labels = [_label(each) for each in sizes.index]
-        if baseline is None:
-            return cls(name, scale, labels, labels[sizes.argmax()])
-        for label in sorted(labels, key=lambda label: label != baseline):
-            if label.casefold().lstrip("0") == baseline.strip().casefold().lstrip("0"):
-                return cls(name, scale, labels, label)
-        raise unknown(f"baseline, among the values of {name}:", baseline, labels)
+    def of_number(cls, name: str, values: pd.Series, areas: pd.Series | None, scale: Scale) -> Self:
+        _require_two(name, values)
+        step = np.log(1.1) if scale == "logarithm" else 10 ** np.floor(np.log10(values.std(ddof=0)))
+        return cls(name, scale, [], None, _edges(values, areas), float(step)).including(values)
 
     @classmethod
-    def _in_quarters(cls, name: str, values: NDArray[np.float64], scale: Scale) -> Self:
-        edges = np.unique(np.quantile(values, [0.25, 0.5, 0.75], method="higher"))
-        edges = edges[edges > values.min()] if edges[-1] > values.min() else values.max()[None]
-        written = [f"{edge:,.0f}" if abs(edge) >= 1000 else f"{edge:.4g}" for edge in edges]
-        if len(set(written)) < len(written):
-            written = list(map(str, edges))
-        between = [f"{low} to {high}" for low, high in zip(written, written[1:], strict=False)]  # noqa: RUF007
-        labels = [f"under {written[0]}", *between, f"{written[-1]} and over"]
-        step = np.log(1.1) if scale == "logarithm" else 10 ** np.floor(np.log10(values.std()))
-        return cls(name, scale, labels, None, tuple(edges.tolist()), float(step))
+    def of_categories(cls, name: str, values: pd.Series, baseline: str | None) -> Self:
+        """The baseline is the largest group, unless it is given."""
+        _require_two(name, values)
+        found = cls(name, "categories", []).including(values)
+        if baseline is None:
+            return replace(found, baseline=found.labels[np.bincount(found.codes(values)).argmax()])
+        for label in sorted(found.labels, key=lambda label: label != baseline):
+            if label.casefold().lstrip("0") == baseline.strip().casefold().lstrip("0"):
+                return replace(found, baseline=label)
+        raise unknown(f"baseline, among the values of {name}:", baseline, found.labels)
+
+    def including(self, values: pd.Series) -> Self:
+        """Return the grouping with a label for each of these values too, after those it has."""
+        present = self._grouped(values).dropna().drop_duplicates().sort_values()
+        new = [_label(each) for each in present]
+        if all(label.isdecimal() for label in new):
+            new.sort(key=int)
+        labels = list(dict.fromkeys([*self.labels, *new]))
+        if len(labels) > MOST_GROUPS:
+            raise InputError(
+                f"{self.name} has {len(labels):,} values, over the limit of {MOST_GROUPS} groups. "
+                "If it is a number, add --numeric or --log-scale."
+            )
+        return replace(self, labels=labels)
+
+    @property
+    def by_number(self) -> bool:
+        return self.scale != "categories"
 
     @property
     def terms(self) -> list[str]:
-        """What each test estimates: a gap for each group but the baseline, or one slope."""
-        others = [label for label in self.labels if label != self.baseline]
-        return others if self.scale == "categories" else [self.name]
+        """What each test estimates: one slope, or a gap for each group but the baseline."""
+        return [self.name] if self.by_number else [g for g in self.labels if g != self.baseline]
 
     def codes(self, values: pd.Series) -> NDArray[np.intp]:
         """Return each value's position in `labels`, or -1."""
-        if self.scale != "categories":
-            numbers = values.to_numpy(float)
-            return np.where(np.isnan(numbers), -1, np.searchsorted(self.edges, numbers, "right"))
-        codes, found = pd.factorize(values)
+        codes, found = pd.factorize(self._grouped(values))
         return np.append(pd.Index(self.labels).get_indexer([*map(_label, found)]), -1)[codes]
 
     def named(self, values: pd.Series) -> pd.Series:
-        """Return each value's label. A category that no case has keeps its own name."""
-        labels = np.array([*self.labels, UNKNOWN], object)[self.codes(values)]
-        if self.scale == "categories":
-            labels = np.where(values.isna(), UNKNOWN, values.map(_label).astype("str"))
-        return pd.Series(labels, values.index, "str")
+        """Return each value's label, even if no case has it."""
+        labels = self._grouped(values).map(_label, na_action="ignore")
+        return labels.astype("str").fillna(UNKNOWN)
+
+    def _grouped(self, values: pd.Series) -> pd.Series:
+        return _by_edges(values, self.edges) if self.edges else values
+
+
+def _require_two(name: str, values: pd.Series) -> None:
+    if len(distinct := values.dropna().unique()) < 2:
+        found = f"only the value {_label(distinct[0])!r}" if len(distinct) else "no value"
+        raise InputError(f"{name} has {found} among the cases, so there is nothing to compare.")
 
 
 def _label(value: object) -> str:

@@ -26,7 +26,7 @@ class Prediction:
     risk: Numbers
     """For every case, from a model that never saw its rating."""
     quality: pd.DataFrame
-    """``group, n, unrated, mean_rating, mean_predicted, rmse, r2``, over the rated cases."""
+    """``group, n, unrated, mean_rating, mean_predicted, rmse, r2``, where `n` are rated."""
 
     @property
     def bands(self) -> pd.Series:
@@ -62,7 +62,7 @@ def predict_risk(cases: Cases) -> tuple[Prediction | None, str | None]:
 
 
 def _features(cases: Cases) -> pd.DataFrame:
-    question, began = cases.question, cases.time(cases.stages[0])
+    question, began = cases.question, cases.history.first(cases.stages[0])
     names = [question.group, question.area, *question.controls, *question.features]
     columns = []
     for column in map(cases.attribute, dict.fromkeys(filter(None, names))):
@@ -86,7 +86,7 @@ def _quality(cases: Cases, risk: Numbers) -> pd.DataFrame:
         rated = cases.rated[members]
         seen, guess = pd.Series(cases.risk[members][rated]), pd.Series(risk[members][rated])
         error, spread = ((seen - guess) ** 2).mean(), seen.var(ddof=0)
-        found = {"group": group, "n": len(seen), "unrated": pd.Series(~rated).mean()}
+        found = {"group": group, "n": len(seen), "unrated": (~rated).sum()}
         found |= {"mean_rating": seen.mean(), "mean_predicted": guess.mean(), "rmse": error**0.5}
         rows.append(found | {"r2": 1 - error / spread if spread else np.nan})
     return pd.DataFrame(rows)
@@ -108,12 +108,12 @@ def sensitivity(cases: Cases, tests: pd.DataFrame, prediction: Prediction) -> pd
         stage: regress(cases, line, cases.reached(stage), cases.reached(first), first)[0]["slope"]
         for stage in rows["stage"].unique()
     }
-    unrated = quality["unrated"].reindex(rows["term"]).fillna(quality.at[ALL, "unrated"]).to_numpy()
+    own = quality.loc[[ALL] * len(rows) if cases.grouping.by_number else rows["term"]]
+    unrated = (own["unrated"] / (own["unrated"] + own["n"])).to_numpy()
     per_point = rows["stage"].map(slopes).astype(float) * unrated / cases.grouping.step
     per_point = per_point.where(per_point != 0)
-    return rows[["stage", "since", "term", "estimate", "verdict", "n", "n_group"]].assign(
-        unrated=unrated,
+    return rows[["stage", "since", "term", "verdict", "n_group"]].assign(
+        unrated=own["unrated"].to_numpy(),
         shift_to_doubt=(rows["ci_low"].clip(0) + rows["ci_high"].clip(None, 0)) / per_point,
         shift_to_erase=rows["estimate"] / per_point,
-        rmse=quality.at[ALL, "rmse"],
     )

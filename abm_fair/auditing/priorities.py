@@ -75,10 +75,8 @@ def efficiency(cases: Cases, predicted: Numbers | None) -> pd.DataFrame:
         risk = cases.risk if place >= cases.rated_at else predicted
         if risk is None:
             continue
-        joined, served = (
-            cases.time(since),
-            np.fmin(cases.time(f"{stage}_started"), cases.time(stage)),
-        )
+        joined = cases.time(since)
+        served = np.fmin(cases.time(f"{stage}_started"), cases.time(stage))
         left = np.fmin(np.fmin(cases.closed, cases.passed(stage)), np.inf if ends else np.nan)
         left = np.where(np.isnan(served), left, served)
         among = (left >= joined) & ~np.isnan(risk)
@@ -91,7 +89,7 @@ def efficiency(cases: Cases, predicted: Numbers | None) -> pd.DataFrame:
             queue = _Queue(joined[own], left[own], ~np.isnan(served[own]), level[own])
             jumped = queue.jumps(len(risks))[queue.served]
             found = share(jumped, cases.blocks[own][queue.served])
-            lost, spent = queue.risk_days(risks, cases.history.end)
+            lost, spent = queue.risk_days(risks, cases.end)
             where = {"stage": stage, "group": group, "risk_from": basis}
             rows.append(where | found | {"risk_days_lost": lost, "risk_days_waited": spent})
     return pd.DataFrame(rows)

@@ -24,40 +24,29 @@ def oddities(cases: Cases) -> pd.DataFrame:
             odd, sizes = (np.bincount(cases.groups[m], None, len(labels)) for m in (marked, among))
             shares = (odd / np.maximum(sizes, 1))[sizes >= 100]
             uneven = len(shares) > 1 and np.ptp(shares) >= _UNEVEN
-            found = {"oddity": oddity, "group": labels, "cases": odd, "n": sizes}
-            rows.append(
-                pd.DataFrame(found).assign(warns=uneven or odd.sum() >= _COMMON * sizes.sum())
-            )
+            warns = uneven or odd.sum() >= _COMMON * sizes.sum()
+            found = {"oddity": oddity, "group": labels, "cases": odd, "n": sizes, "warns": warns}
+            rows.append(pd.DataFrame(found))
     return pd.concat(rows, ignore_index=True) if rows else pd.DataFrame()
 
 
 def _signs(cases: Cases) -> Iterator[tuple[str, Marks, Marks]]:
     timed = {stage: _has_hours(cases, stage) for stage in cases.stages}
     for since, stage in pairwise(cases.stages):
-        wait, both = (
-            cases.time(stage) - cases.time(since),
-            cases.reached(stage) & cases.reached(since),
-        )
-        yield f"{stage} is dated before {since}, so the delay test leaves it out", wait < 0, both
-        yield f"{stage} has no {since} before it", ~cases.reached(since), cases.reached(stage)
+        wait, reached = cases.time(stage) - cases.time(since), cases.reached(stage)
+        both = reached & cases.reached(since)
+        yield f"{stage} is dated before {since}", wait < 0, both
+        yield f"{stage} has no {since} before it", ~both, reached
         if timed[since] or timed[stage]:
             yield f"{stage} has the very same time as {since}", np.abs(wait) < _SECOND / 2, both
         if timed[since] and not timed[stage]:
-            at_midnight = cases.time(stage) == np.floor(cases.time(stage))
-            yield (
-                f"{stage} has no time of day, but {since} has (see --whole-days)",
-                at_midnight,
-                both,
-            )
-        yield (
-            f"{stage} is dated in bulk, on a day far busier than others",
-            _bulk(cases, stage),
-            both,
-        )
+            at_midnight = cases.time(stage) % 1 == 0
+            yield f"{stage} has no time of day, unlike {since}", at_midnight, both
+        yield f"{stage} is dated in bulk", _bulk(cases, stage), both
     last, began = cases.stages[-1], cases.time(cases.stages[0])
     stale = np.isnan(cases.closed) & ~cases.reached(last)
-    old = began <= cases.history.end - 365
-    yield f"no {last} and no ending after a year (see --closed and --declined)", stale, old
+    old = began <= cases.end - 365
+    yield f"there is no {last} and no ending after a year", stale, old
     if cases.rated.any():
         stage = cases.stages[cases.rated_at]
         yield f"{stage} has no risk rating", ~cases.rated, cases.reached(stage)

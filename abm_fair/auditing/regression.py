@@ -16,8 +16,8 @@ from abm_fair.auditing.design import Design
 DIFFERS, NO_CLEAR_GAP, CANNOT_TELL = "differs", "no clear gap", "cannot tell"
 UNDEFINED = "undefined"
 
-WANDERS = "the record is too short for a gap that drifts so slowly, as luck does in a long queue"
-TOO_SHORT = "the record is too short: its cases began within too brief a time"
+WANDERS = "the log is too short for a gap that drifts so slowly, as luck does in a long queue"
+TOO_SHORT = "the log is too short: its cases began within too brief a time"
 TOO_FEW = "a group has too few cases"
 
 _FEWEST_CASES = 10
@@ -57,7 +57,7 @@ def regress(
     rows = undefined(cases, "", len(used))
     for place, row in enumerate(rows):
         row |= {"n_group": len(used), "slope": fit.beta[len(rows)] / design.units[len(rows)]}
-        if cases.grouping.scale == "categories":
+        if not cases.grouping.by_number:
             sides = map(cases.grouping.labels.index, [row["term"], str(cases.grouping.baseline)])
             row["n_group"] = sizes[list(sides)].min()
         if fit.inverse[place, place] > _VAST or not fit.scale > 0:

@@ -9,9 +9,9 @@ import pandas as pd
 from abm_fair.auditing.cases import CLOSINGS, Cases, Codes, Marks, Numbers
 from abm_fair.auditing.dependence import BLOCKS, margin, share_interval, with_and_without
 
-WITHIN = (7, 30, 90)
 OPEN = "still open"
 
+_WITHIN = (7, 30, 90)
 _GRID = 1000
 _DRAWN = 120
 _WAITING, _REACHED, _LEFT = range(3)
@@ -68,17 +68,16 @@ def waits(cases: Cases, burden: Numbers) -> tuple[pd.DataFrame, pd.DataFrame]:
     for stage in cases.stages[1:]:
         left = np.fmin(cases.closed, cases.passed(stage))
         fate = np.where(cases.reached(stage), _REACHED, np.where(np.isnan(left), _WAITING, _LEFT))
-        until = np.where(fate == _REACHED, cases.time(stage), np.fmin(left, cases.history.end))
+        until = np.where(fate == _REACHED, cases.time(stage), np.fmin(left, cases.end))
         days = (until - began).clip(0).round(9)
         grid = _grid(days, horizon)
         cell = np.searchsorted(grid, days)
         drawn = np.unique(np.searchsorted(grid, _drawn(days, horizon)).clip(None, len(grid) - 1))
         for group, own in cases.by_group:
             where = {"stage": stage, "group": group}
-            if len(own):
-                curve = _Curve(grid, cell[own], fate[own], days[own], cases.blocks[own])
-                rows += [where | row for row in curve.measures(horizon)]
-                curves.append(curve.points(drawn[grid[drawn] <= horizon]).assign(**where))
+            curve = _Curve(grid, cell[own], fate[own], days[own], cases.blocks[own])
+            rows += [where | row for row in curve.measures(horizon)]
+            curves.append(curve.points(drawn[grid[drawn] <= horizon]).assign(**where))
     followed = cases.followed(cases.stages[0])
     for group, own in cases.by_group:
         found = mean(burden[own][followed[own]], cases.blocks[own][followed[own]])
@@ -93,7 +92,7 @@ def _grid(days: Numbers, horizon: float) -> Numbers:
     ordered = np.sort(days)
     distinct = ordered[np.diff(ordered, prepend=-1) > 0]
     marks = distinct if len(distinct) <= 2 * _GRID else ordered[:: len(days) // _GRID]
-    return np.unique(np.concatenate([marks, [0, *WITHIN, horizon, ordered[-1]]]))
+    return np.unique(np.concatenate([marks, [0, *_WITHIN, horizon, ordered[-1]]]))
 
 
 def _drawn(days: Numbers, horizon: float) -> Numbers:
@@ -117,7 +116,7 @@ class _Curve:
         waiting = np.cumprod(1 - hazard.sum(axis=1), axis=1)
         before = np.hstack([np.ones((len(waiting), 1)), waiting[:, :-1]])
         self.steps = hazard * before[:, None]
-        self.known = (grid <= days.max()) | (waiting[0] < 1e-12)
+        self.known = (grid <= days.max(initial=-1)) | (waiting[0] < 1e-12)
         self.grid, self.size, self.ages = grid, len(cell), days[fate == _WAITING]
         served = fate == _REACHED
         sums = np.bincount(cell[served], days[served], len(grid))
@@ -134,12 +133,12 @@ class _Curve:
 
     def measures(self, horizon: float) -> Iterator[dict[str, Any]]:
         def row(measure: str, values: Any, why: str, n: int = self.size) -> dict[str, Any]:
-            note = why if np.isnan(values[0]) else None
+            note = (why if self.size else "the group has no case") if np.isnan(values[0]) else None
             return {"measure": measure, **_row(values[0], values[1], values[2], n), "note": note}
 
         short, end = "no case was followed for so long", np.searchsorted(self.grid, horizon)
-        for days in WITHIN:
-            yield row(f"within_{days}", self.reached[:, np.searchsorted(self.grid, days)], short)
+        for days in sorted({*_WITHIN, horizon}):
+            yield row(f"within_{days:g}", self.reached[:, np.searchsorted(self.grid, days)], short)
         yield row("left_by_horizon", self.left[:, end], short)
         halfway = self.reached[[0, 2, 1]] >= 0.5 - 1e-12
         medians = np.where(halfway.any(axis=1), self.grid[halfway.argmax(axis=1)], np.nan)

@@ -22,6 +22,10 @@ Features = Annotated[
 NoPrediction = Annotated[
     bool | None, Option("--no-predicted-risk", help="Predict no risk for unrated cases.")
 ]
+DaysOff = Annotated[
+    list[str] | None,
+    Option("--day-off", metavar="DAY", help="Count working days: skip Sat, a date... Repeatable."),
+]
 Horizon = Annotated[
     str | None,
     Option("--horizon", metavar="DAYS", help="How long to follow each case. Default: up to 90."),
@@ -43,6 +47,7 @@ def audit(
     baseline: Baseline = None,
     features: Features = None,
     no_prediction: NoPrediction = None,
+    days_off: DaysOff = None,
     horizon: Horizon = None,
     map: Map = None,
     withhold: Withhold = None,
@@ -62,6 +67,7 @@ def audit(
             baseline=baseline,
             features=features,
             predict_risk=False if no_prediction else None,
+            days_off=days_off,
             horizon=horizon,
             map=map,
             withhold=withhold,

@@ -1,14 +1,12 @@
 """The flags that say how to read a log, for every command that takes one."""
 
-from collections.abc import Callable
-from functools import wraps
-from inspect import Parameter, signature
+from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from abm_fair.cli.flags import pairs
+from abm_fair.cli.flags import pairs, shared
 from abm_fair.errors import InputError
 
 _MATCH = "COLUMN=VALUE"
@@ -48,30 +46,22 @@ _FLAGS = {
 }
 
 
-def with_log_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Put the flags in place of a command's parameter `log`, which gets those given, as a dict.
+def _gather(**given: Any) -> dict[str, Any]:
+    """Return the flags that were given, as ``config`` and fields of `LogOptions`."""
+    log = {name: value for name, value in given.items() if value is not None}
+    if "stages" in log:
+        log["stages"] = _stages(log["stages"])
+    for name in log.keys() & _MATCHING:
+        matches, log[name] = pairs(f"--{name}", log[name], _MATCH), {}
+        for column, value in matches:
+            log[name].setdefault(column, []).append(value)
+    return log
 
-    Its keys are ``config`` and the fields of `LogOptions`.
-    """
 
-    @wraps(command)
-    def with_flags(**given: Any) -> None:
-        log = {name: value for name in _FLAGS if (value := given.pop(name)) is not None}
-        if "stages" in log:
-            log["stages"] = _stages(log["stages"])
-        for name in log.keys() & _MATCHING:
-            matches, log[name] = pairs(f"--{name}", log[name], _MATCH), {}
-            for column, value in matches:
-                log[name].setdefault(column, []).append(value)
-        command(log=log, **given)
-
-    parameters = []
-    for own in signature(command).parameters.values():
-        flags = [Parameter(n, own.kind, default=None, annotation=a) for n, a in _FLAGS.items()]
-        parameters += flags if own.name == "log" else [own]
-    with_flags.__signature__ = signature(command).replace(parameters=parameters)  # type: ignore[attr-defined]
-    with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
-    return with_flags
+_gather.__signature__ = Signature(  # type: ignore[attr-defined]
+    [Parameter(n, Parameter.KEYWORD_ONLY, default=None, annotation=a) for n, a in _FLAGS.items()]
+)
+with_log_flags = shared("log", _gather)
 
 
 def _stages(texts: list[str]) -> dict[str, str]:

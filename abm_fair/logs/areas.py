@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from abm_fair.errors import InputError, unknown
-from abm_fair.logs.formats import read_features
+from abm_fair.logs.formats import read_features, suffix
 from abm_fair.logs.options import LogOptions
 from abm_fair.logs.spelling import label_key
 from abm_fair.logs.tables import Table, read_table
@@ -47,11 +46,14 @@ def join_areas(log: Table, columns: Sequence[str], options: LogOptions) -> tuple
     return replace(table, cells=distinct), pd.Series(places[areas.cat.codes], areas.index)
 
 
-def read_outlines(path: Path, areas: Sequence[str]) -> pd.DataFrame:
-    """Return ``area, ring, x, y`` for the outer edges of these areas in a GeoJSON file.
+def read_outlines(options: LogOptions, areas: Sequence[str]) -> pd.DataFrame:
+    """Return ``area, ring, x, y`` for the outer edges of these areas, if a GeoJSON file is given.
 
     Features are matched by whichever of their properties names the most of `areas`.
     """
+    path = options.map or options.join
+    if not path or not (options.map or suffix(path) == ".geojson"):
+        return pd.DataFrame()
     features, names = read_features(path), {label_key(area): area for area in areas}
     properties = pd.DataFrame([each.get("properties") or {} for each in features], dtype=object)
     matched = properties.map(lambda value: names.get(label_key(str(value))))

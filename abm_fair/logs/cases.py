@@ -15,6 +15,7 @@ from abm_fair.history import History
 from abm_fair.logs.account import Account
 from abm_fair.logs.attributes import attribute_name, read_attributes
 from abm_fair.logs.options import LogOptions
+from abm_fair.logs.ratings import rating_stage
 from abm_fair.logs.rows import BEGAN, DECLINED, filter_rows, open_log, read_times
 from abm_fair.logs.spelling import tidy
 
@@ -38,7 +39,7 @@ class Log:
 def read_log(path: str | PathLike[str], options: LogOptions, attributes: Sequence[str] = ()) -> Log:
     """Read a log. Cases also get the columns in `attributes`. The order of rows never matters."""
     table, options, columns, warnings = open_log(Path(path), options, attributes)
-    account = Account(table.cells.index)
+    account = Account(table.cells.index.append(table.blank))
     warnings += filter_rows(table, options, account)
     table = table.without(options.missing)
     times, end = read_times(table.rows(account.left(table.cells.index)), options, account)
@@ -48,6 +49,8 @@ def read_log(path: str | PathLike[str], options: LogOptions, attributes: Sequenc
 
     case, names = _identify(table.text(options.id)[times.index] if options.id else None, times)
     dates, agents = _merge(case, times, fields.loc[times.index], list(options.stages))
+    if options.risk and options.as_of:
+        agents = agents.assign(risk=_rated_by(end, dates[list(options.stages)], agents["risk"]))
     if group:
         groups = agents[group].take(case).set_axis(times.index).combine_first(groups)
     for reason, marked in outside_period(dates.iloc[:, 0], end, options).items():
@@ -74,6 +77,12 @@ def read_log(path: str | PathLike[str], options: LogOptions, attributes: Sequenc
     if not options.as_of:
         warnings += _stray_end(history)
     return Log(history, account.table(groups), options, warnings)
+
+
+def _rated_by(end: pd.Timestamp, dates: pd.DataFrame, risk: pd.Series) -> pd.Series:
+    """Empty the ratings that come from a stage which is still to come."""
+    stage = rating_stage(list(dates.notna().to_numpy().T), risk.notna().to_numpy())
+    return risk.mask(dates.iloc[:, stage] > end)
 
 
 def _stray_end(history: History) -> list[str]:
@@ -121,11 +130,8 @@ def _in_order(*columns: Any) -> np.ndarray:
     """Return the order of rows by the first column, with ties going by the next."""
     keys = [each.cat.codes if each.dtype == "category" else each for each in columns]
     table = pa.table({str(place): pa.array(key) for place, key in enumerate(keys)})
-    return (
-        pc.sort_indices(table, [(name, "ascending") for name in table.column_names])
-        .to_numpy()
-        .astype(np.intp)
-    )
+    order = pc.sort_indices(table, [(name, "ascending") for name in table.column_names])
+    return order.to_numpy().astype(np.intp)
 
 
 def outside_period(
@@ -146,16 +152,13 @@ def _history(
     """Cases are in order of beginning, then of id. With no id, they go by their other values."""
     start = dates.iloc[:, 0].min().normalize()
     days = (dates - start) / _DAY
-    declined = np.maximum(
-        days[DECLINED], np.fmax.reduce([each.to_numpy() for _, each in days.items()])
-    )
-    days[DECLINED] = declined.where(days.iloc[:, -2].isna())
+    latest = np.fmax.reduce([each.to_numpy() for _, each in days.items()])
+    days[DECLINED] = np.maximum(days[DECLINED], latest).where(days.iloc[:, -2].isna())
     ties = [names] if names is not None else [c for each in (days, agents) for _, c in each.items()]
     order = _in_order(days.iloc[:, 0], *ties)
     days, agents = days.iloc[order], agents.iloc[order]
-    names = (
-        "case-" + pd.RangeIndex(1, len(order) + 1).astype("str") if names is None else names[order]
-    )
+    numbers = pd.RangeIndex(1, len(order) + 1)
+    names = "case-" + numbers.astype("str") if names is None else names[order]
     times = days.to_numpy().ravel("F")
     known = np.flatnonzero(~np.isnan(times))
     known = known[np.argsort(times[known], kind="stable")]

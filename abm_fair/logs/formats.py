@@ -12,8 +12,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from abm_fair.errors import InputError
 from abm_fair.logs.spelling import column_key
@@ -33,6 +35,8 @@ class Sheet:
     names: Sequence[str]
     take: Callable[[Sequence[int]], pd.DataFrame]
     """Reads the data rows of the columns at these positions."""
+    filled: Callable[[], NDArray[np.bool_]]
+    """Tells which data rows have anything in any column."""
     semicolons: bool = False
     """Whether it was saved as spreadsheets do where the decimal mark is a comma."""
 
@@ -143,15 +147,18 @@ def _delimited(path: Path, keys: set[str], scratch: Path) -> Iterator[Sheet]:
         def take(places: Sequence[int]) -> pd.DataFrame:
             columns = ", ".join(top.columns[[*places, *beyond]])
             cells = select(f"SELECT {columns} FROM read_csv{source}").iloc[row + 1 :]
-            spilled = cells.iloc[:, len(places) :].astype("str").fillna("")
-            if beyond and (long := spilled.apply(lambda c: c.str.strip() != "").any(axis=1)).any():
+            if beyond and (long := _has_text(cells.iloc[:, len(places) :])).any():
                 raise InputError(
                     f"{path.name}, data row {long.argmax() + 1}, has more cells than the header. "
                     "Put text that holds the separator in double quotes, or name the column."
                 )
             return cells.iloc[:, : len(places)]
 
-        yield Sheet(names, take, separator == ";")
+        def filled() -> NDArray[np.bool_]:
+            rows = select(f"SELECT trim(concat({', '.join(layout)})) != '' FROM read_csv{source}")
+            return rows.to_numpy()[row + 1 :, 0]
+
+        yield Sheet(names, take, filled, separator == ";")
 
 
 @contextmanager
@@ -164,7 +171,7 @@ def _workbook(path: Path, keys: set[str], scratch: Path) -> Iterator[Sheet]:
         )
     found = [(*_header(cells.head(_TOP), keys), cells) for cells in book.values()]
     _, row, names, cells = max(found, key=lambda each: (each[0][0], keys or each[3].size))
-    yield Sheet(names, lambda places: cells.iloc[row + 1 :, list(places)])
+    yield _of_records(cells.iloc[row + 1 :].set_axis(names, axis=1))
 
 
 @contextmanager
@@ -179,7 +186,7 @@ def _parquet(path: Path, keys: set[str], scratch: Path) -> Iterator[Sheet]:
             text = [table[names[place]].cast(pa.large_string()).to_pandas() for place in places]
             return pd.concat(text, axis=1)
 
-        yield Sheet(names, take)
+        yield Sheet(names, take, lambda: np.ones(file.metadata.num_rows, bool))
 
 
 def _features(path: Path) -> list[dict[str, Any]]:
@@ -222,7 +229,16 @@ def _xes(path: Path, keys: set[str], scratch: Path) -> Iterator[Sheet]:
 
 
 def _of_records(cells: pd.DataFrame) -> Sheet:
-    return Sheet(list(cells.columns), lambda places: cells.iloc[:, list(places)])
+    return Sheet(
+        list(cells.columns),
+        lambda places: cells.iloc[:, list(places)],
+        lambda: _has_text(cells).to_numpy(),
+    )
+
+
+def _has_text(cells: pd.DataFrame) -> pd.Series:
+    text = cells.astype("str").fillna("")
+    return text.apply(lambda column: column.str.strip() != "").any(axis=1)
 
 
 _READERS = {

@@ -1,5 +1,6 @@
 """The options that say how a file is a log, and how it is to be audited."""
 
+import os
 from collections.abc import Mapping
 from datetime import date
 from os import PathLike
@@ -13,13 +14,16 @@ from abm_fair.settings import Days, Settings
 from abm_fair.settings.files import read_toml
 
 MOST_STAGES = 12
+FEWEST_WITHHELD = 5
+_FILES = ("join", "map")
+_WEEK = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 DateOrder = Literal["day-first", "month-first"]
 DecimalMark = Literal["point", "comma"]
 
 
 def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str | int | float) else value
+    return [value] if isinstance(value, str | int | float | date) else value
 
 
 def _day(value: Any) -> Any:
@@ -29,8 +33,18 @@ def _day(value: Any) -> Any:
         raise ValueError(f"write the date as YYYY-MM-DD, not {value!r}.") from None
 
 
+def _day_off(value: Any) -> Any:
+    if not isinstance(value, str) or value.strip()[:1].isdigit():
+        return _day(value)
+    for day in _WEEK:
+        if value.strip().title() in (day, day[:3]):
+            return day[:3]
+    raise ValueError(f"write a day of the week, such as Sat, or a date, not {value!r}.")
+
+
 Names = Annotated[list[str], BeforeValidator(_listed)]
 Day = Annotated[date | None, BeforeValidator(_day)]
+DayOff = Annotated[date | str, BeforeValidator(_day_off)]
 
 
 class LogOptions(Settings):
@@ -90,21 +104,33 @@ class LogOptions(Settings):
     """day-first or month-first, where no date in the file settles it."""
     decimal: DecimalMark | None = None
     """point or comma, where no number in a column settles it."""
+    days_off: Annotated[list[DayOff], BeforeValidator(_listed)] = []
+    """Count working days, by leaving these out, as ["Sat", "Sun", 2025-12-25]."""
     horizon: Annotated[Days, Field(gt=0, le=36_500)] | None = None
     """Days for which each case is followed. Default: 90, or less if the log is short."""
     map: Path | None = None
     """A GeoJSON file of the areas' outlines."""
     withhold: Annotated[int, Field(ge=0)] = 0
-    """Show no individual case, and no figure that rests on fewer cases than this."""
+    """Show no single case and no figure on fewer cases than this, and round all other figures."""
 
     @classmethod
     def gather(cls, config: str | PathLike[str] | None, given: Mapping[str, Any]) -> Self:
         """Read a TOML file, if there is one, with the `given` options in place of its own."""
         values = read_toml(Path(config)) if config else {}
-        for name in ("join", "map"):
+        for name in _FILES:
             if config and isinstance(values.get(name), str):
                 values[name] = Path(config).parent / Path(values[name]).expanduser()
         return cls.read(values | {key: each for key, each in given.items() if each is not None})
+
+    def seen_from(self, folder: Path) -> Self:
+        """Return a copy to be saved in a folder, which names files from there."""
+        folder = folder.resolve()
+        files = {
+            name: Path(os.path.relpath(path, folder))
+            for name in _FILES
+            if (path := getattr(self, name)) and path.anchor == folder.anchor
+        }
+        return self.model_copy(update=files)
 
     def with_defaults(self, **defaults: Any) -> Self:
         """Return a copy with these values for the options that are still empty."""
@@ -115,12 +141,23 @@ class LogOptions(Settings):
     def by_number(self) -> bool:
         return self.numeric or self.log_scale
 
+    @property
+    def attributes(self) -> list[str]:
+        """The columns that describe a case, other than its risk."""
+        return [name for name in (self.group, self.area, *self.controls, *self.features) if name]
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.baseline is not None and self.by_number:
             raise ValueError("--baseline is for categories, not for --numeric or --log-scale.")
+        if self.map and not self.area and not self.preset and self.stages:
+            raise ValueError("--map needs --area, the log's column of areas.")
         if self.join_key and not self.join:
             raise ValueError("--join-key needs --join FILE.")
+        if 0 < self.withhold < FEWEST_WITHHELD:
+            raise ValueError(f"--withhold must be {FEWEST_WITHHELD} or more, to hide anything.")
+        if all(day[:3] in self.days_off for day in _WEEK):
+            raise ValueError("--day-off leaves no working day.")
         if self.from_date and self.to_date and self.from_date > self.to_date:
             raise ValueError(f"--from {self.from_date} is after --to {self.to_date}.")
         for name in self.stages:

@@ -34,12 +34,9 @@ def open_log(
         options = options.with_defaults(id=xes.CASE, activity=xes.ACTIVITY, time=xes.TIME)
     if len(options.stages) < 2:
         raise InputError(suggest(path, options))
-    if (options.activity or options.time) and not (
-        options.activity and options.time and options.id
-    ):
+    if (options.activity or options.time) and None in (options.activity, options.time, options.id):
         raise InputError("A log with a row for each event needs --id, --activity and --time.")
-    described = [options.group, options.area, *options.controls, *options.features, *attributes]
-    columns = list(dict.fromkeys(filter(None, described)))
+    columns = list(dict.fromkeys([*options.attributes, *attributes]))
     named = [options.id, options.activity, options.risk, options.area, *_dated(options)]
     needed = [*filter(None, named), *options.keep, *options.drop, *options.declined]
     optional = [*columns, *options.missing, *(name for point in POINTS for name in point)]
@@ -58,6 +55,7 @@ def open_log(
 
 def filter_rows(table: Table, options: LogOptions, account: Account) -> list[str]:
     """Set aside headers, the rows that filters refuse and those with no id. Return warnings."""
+    account.set_aside(pd.Series(True, table.blank), "every column in use is empty")
     account.require_some(table.name)
     account.set_aside(_headers(table, _dated(options)), "a further header line")
     warnings = filter_values(table, options, account)

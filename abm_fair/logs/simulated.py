@@ -8,6 +8,7 @@ import pandas as pd
 from abm_fair.errors import InputError, unknown
 from abm_fair.history import History
 from abm_fair.logs.account import Account
+from abm_fair.logs.attributes import attribute_name
 from abm_fair.logs.cases import Log, outside_period
 from abm_fair.logs.options import LogOptions
 from abm_fair.logs.rows import filter_values
@@ -30,17 +31,14 @@ def as_log(history: History, options: LogOptions) -> Log:
     text = agents[list({*options.keep, *options.drop})].astype("str")
     warnings = filter_values(Table("the history", text), options, account)
     end = history.end
-    if options.from_date or options.to_date or options.as_of:
-        if history.start is None:
-            raise InputError(
-                "This history has no calendar, so it takes no --from, --to or --as-of."
-            )
+    if history.start is not None:
         if options.as_of:
-            end = min(end, (pd.Timestamp(options.as_of) - history.start) / pd.Timedelta(days=1) + 1)
-        for reason, marked in outside_period(
-            history.dates(first), history.dates(end), options
-        ).items():
+            end = min(end, (options.as_of - history.start.date()).days + 1)
+        outside = outside_period(history.dates(first), history.dates(end), options)
+        for reason, marked in outside.items():
             account.set_aside(marked, reason)
+    elif options.from_date or options.to_date or options.as_of or options.days_off:
+        raise InputError("With no calendar, a run takes no --from, --to, --as-of or --day-off.")
     groups = agents[options.group]
     if options.by_number:
         if not pd.api.types.is_numeric_dtype(groups):
@@ -50,7 +48,7 @@ def as_log(history: History, options: LogOptions) -> Log:
     account.require_some("the history", warnings)
     account.use(groups.notna(), "one for each case")
     kept = _of_cases(history, first.index[account.left(first.index)], options, end)
-    return Log(kept, account.table(groups), options, warnings)
+    return Log(_as_read(kept, options), account.table(groups), options, warnings)
 
 
 def _completed(history: History, options: LogOptions) -> LogOptions:
@@ -73,8 +71,7 @@ def _completed(history: History, options: LogOptions) -> LogOptions:
             "This history is of no pipeline. Name two or more of its events, in order, with "
             f"--stage NAME=EVENT. They are: {', '.join(events)}."
         )
-    named = [options.group, options.area, *options.controls, *options.features]
-    for name in filter(None, [*named, *options.keep, *options.drop]):
+    for name in [*options.attributes, *options.keep, *options.drop]:
         if name not in attributes:
             raise unknown("attribute", name, attributes)
     numbers = [*history.agents.select_dtypes("number"), *history.events.select_dtypes("number")]
@@ -100,3 +97,15 @@ def _of_cases(history: History, rows: pd.Index, options: LogOptions, end: float)
     events["event"] = events["event"].map(lambda event: renamed.get(event, event))
     events = events[~displaced].astype({"event": "category"}).reset_index(drop=True)
     return replace(history, events=events, agents=agents, end=end, stages=tuple(options.stages))
+
+
+def _as_read(history: History, options: LogOptions) -> History:
+    """Name the cases' attributes as those of a file are. A rating may be a value of events."""
+    agents = history.agents
+    columns = {attribute_name(name): agents[name] for name in options.attributes}
+    if options.risk in agents:
+        columns["risk"] = agents[options.risk]
+    elif options.risk:
+        cases = history.events["agent"].array.codes
+        columns["risk"] = history.events[options.risk].groupby(cases).max()
+    return replace(history, agents=agents.assign(**columns))

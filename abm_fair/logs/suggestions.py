@@ -23,9 +23,8 @@ _ROLES = {
 def suggest(path: Path, options: LogOptions) -> str:
     """Return a message that lists the likely columns, and a command to start from."""
     cells = read_table(path, None).cells.head(_SAMPLE)
-    dates = pd.DataFrame({name: _dates(text) for name, text in cells.items()}).dropna(
-        axis=1, how="all"
-    )
+    dates = pd.DataFrame({name: _dates(text) for name, text in cells.items()})
+    dates = dates.dropna(axis=1, how="all")
     likely = _likely(cells.drop(columns=dates.columns).nunique())
     chosen = {role: getattr(options, role) or next(iter(likely[role]), None) for role in likely}
     lines = [f"Name at least two stages of {path.name}, in order, with --stage NAME=COLUMN."]
@@ -46,13 +45,8 @@ def suggest(path: Path, options: LogOptions) -> str:
         words += ["--stage", f"{_stage_name(source)}={source}"]
     del chosen["risk"]
     words += [word for role, name in chosen.items() if name for word in (f"--{role}", name)]
-    return "\n".join(
-        [
-            *lines,
-            "A command to start from (fit takes the same options):",
-            f"  {shlex.join(words)} --out audit",
-        ]
-    )
+    lines.append("A command to start from (fit takes the same options):")
+    return "\n".join([*lines, f"  {shlex.join(words)} --out audit"])
 
 
 def _likely(sizes: pd.Series) -> dict[str, list[str]]:
@@ -66,7 +60,9 @@ def _likely(sizes: pd.Series) -> dict[str, list[str]]:
 
 
 def _stage_name(source: str) -> str:
-    name = "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", source))).lower()
+    """Turn ``SRCreatedDate`` into ``sr_created``."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", source).lower()
+    name = "_".join(word for word in re.findall(r"[^\W_]+", spaced) if word != "date")
     return f"{name}_stage" if name in ("", "declined", "dropped") else name
 
 

@@ -1,7 +1,7 @@
 """A user's table: all text, until a column is asked for as labels, dates or numbers."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -27,6 +27,8 @@ class Table:
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
     semicolons: bool = False
+    blank: pd.Index = field(default_factory=lambda: pd.RangeIndex(0))
+    """Rows that `cells` lacks because they are empty in its columns, though not in others."""
 
     def text(self, column: str) -> pd.Series:
         """Return the cells without outer spaces. Only an empty one is missing; ``NA`` is text."""
@@ -155,9 +157,11 @@ def read_table(
             raise InputError(f"{path.name} holds no table.")
         distinct = sorted(set(places.values()))
         cells = sheet.take(distinct).set_axis(distinct, axis=1).reset_index(drop=True)
-    stripped = {name: cells[place].astype("str").str.strip() for name, place in places.items()}
-    cells = pd.DataFrame({name: _emptied(text) for name, text in stripped.items()})
-    return Table(path.name, cells.dropna(how="all"), header, date_order, decimal, sheet.semicolons)
+        stripped = {name: cells[place].astype("str").str.strip() for name, place in places.items()}
+        cells = pd.DataFrame({name: _emptied(text) for name, text in stripped.items()})
+        empty = cells.isna().all(axis=1).to_numpy()
+        blank = cells.index[empty & sheet.filled()] if empty.any() else cells.index[:0]
+    return Table(path.name, cells[~empty], header, date_order, decimal, sheet.semicolons, blank)
 
 
 def _emptied(text: pd.Series) -> pd.Series:

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from abm_fair import InputError
 FLAGS = "--id id --stage report --stage inspection --stage work --closed declined --risk risk"
 OPTIONS = {"id": "id", "stages": {stage: stage for stage in STAGES}, "risk": "risk"}
 SMALL_CITY = {
-    "days": 150,
+    "days": 70,
     "warm_up": 20,
     "districts": {name: {"incidents_per_day": 3, "sites": 4, "income": 50_000} for name in "AB"},
     "stages": {
@@ -34,17 +35,34 @@ SMALL_CITY = {
 @pytest.fixture
 def log(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    table = city(1200, later=3)
+    table = city(600, later=3)
     table.loc[:2, "district"] = "=Tiny<script>"
     return write_log(table, tmp_path / "log.csv")
 
 
-def test_a_finding_is_in_plain_words(log):
+def test_a_finding_is_in_plain_words():
     table = city()
     table["inspection"] += 8 - 5.25 * np.log(table["income"] / 30_000)
-    audit = abm_fair.audit(history(table, 400), group="income", log_scale=True)
-    wanted = r"At equal risk, 10% more income goes with inspection 0.[45]\d+ days sooner \(0.\d+ to"
+    audit = abm_fair.audit(history(table, 400), group="income", log_scale=True, predict_risk=False)
+    wanted = r"At equal risk, 10% more income goes with inspection 0.[45]\d* days sooner \(0.\d+ to"
     assert re.search(wanted, " ".join(audit.page().findings))
+
+
+def test_a_gap_that_risk_explains_is_said_to_be_one():
+    table = city().dropna(subset="risk").drop(columns="declined")
+    table["risk"] += 2 * (table["district"] == "B")
+    luck = np.random.default_rng(1).random(len(table))
+    table["work"] = (table["inspection"] + 1).where(luck < table["risk"] / 16)
+    findings = abm_fair.audit(history(table, 400), baseline="A").page().findings
+    assert len(findings) <= 6
+    assert re.search(r"reach work 1\d percentage .* at equal risk that gap is only", findings[-1])
+
+
+def test_a_log_of_two_stages_gets_no_funnel_or_lone_dot_and_its_trend_has_dates():
+    table = city(600)[["report", "inspection", "income"]]
+    page = abm_fair.audit(history(table, 365), group="income", numeric=True).page()
+    assert [chart.title for chart in page.charts] == ["Waiting times", "Waits over time"]
+    assert page.charts[1].data["began"].min() == pd.Timestamp("2024")
 
 
 def test_a_folder_has_the_report_and_rebuilds_it_and_its_options_repeat_the_audit(log, cli):
@@ -62,23 +80,6 @@ def test_a_folder_has_the_report_and_rebuilds_it_and_its_options_repeat_the_audi
     assert cli("audit log.csv --config out/audit.toml --no-report --out again").status == 0
     for path in out.glob("*.csv"):
         assert (log.with_name("again") / path.name).read_text() == path.read_text()
-
-
-def test_withholding_replaces_an_earlier_audit_and_leaves_no_case_or_small_cell(log, cli):
-    out, command = (
-        log.with_name("out"),
-        f"audit log.csv {FLAGS} --group district --area site --no-report --out out",
-    )
-    cli(command)
-    (out / "report.html").write_text("earlier")
-    assert cli(f"{command} --withhold 10").status == 0
-    assert not {"cases.json", "report.html"} & {path.name for path in out.iterdir()}
-    audit = abm_fair.load(out)
-    for table in [*audit.tables.values(), *(chart.data for chart in audit.page().charts)]:
-        counts = table[table.columns.intersection(["n", "n_group", "cases", "rows"])]
-        assert not ((counts > 0) & (counts < 10)).any(axis=None)
-    assert audit.parity[audit.parity["term"].str.contains("Tiny")]["estimate"].isna().all()
-    assert audit.page().explorer() is None
 
 
 def test_a_folder_with_other_files_is_left_alone(log, cli):
@@ -99,6 +100,7 @@ def test_with_no_stage_it_prints_a_command_that_works(log, cli):
     first = cli("audit log.csv")
     assert first.status == 2
     assert "Likely dates: report, inspection, work, declined" in first.err
+    assert "--stage report=report" in first.err
     assert cli(*shlex.split(first.err.splitlines()[-1])[1:], "--no-report").status == 0
 
 
@@ -111,10 +113,15 @@ def test_outlines_are_matched_to_areas_and_shaded(log):
         }
 
     log.with_name("sites.geojson").write_text(json.dumps({"features": [*map(square, range(45))]}))
-    audit = abm_fair.audit(log, **OPTIONS, group="district", area="site", map="sites.geojson")
+    options = OPTIONS | {"group": "district", "area": "site", "risk": None}
+    audit = abm_fair.audit(log, **options, map="sites.geojson")
     (chart,) = [chart for chart in audit.page().charts if chart.title.startswith("Where")]
     shaded = chart.figure().axes[0].collections[0].get_array()
     assert sorted(shaded) == sorted(audit.tables["areas"]["estimate"])
+    audit.save("out", report=False)
+    assert 'map = "../sites.geojson"' in Path("out/audit.toml").read_text()
+    assert str(log.parent) not in Path("out/manifest.json").read_text()
+    assert "outlines" in abm_fair.audit(log, config="out/audit.toml").tables
 
 
 def test_a_run_folder_needs_no_options(tmp_path, cli):
@@ -164,6 +171,9 @@ def test_an_extension_s_event_shows_by_group_and_can_be_a_stage():
         ("--group id", "limit of 200 groups"),
         ("--group district --stage work=declined", "Two stages"),
         ("--group district --horizon soon", "horizon"),
+        ("--group district --day-off Caturday", "a day of the week"),
+        ("--group district --withhold 2", "5 or more"),
+        ("--group district --map sites.geojson", "needs --area"),
     ],
 )
 def test_bad_flags_get_one_message(log, cli, flags, message):

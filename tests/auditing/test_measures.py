@@ -5,6 +5,7 @@ from made_up import cases, city, history, row
 
 import abm_fair
 from abm_fair.auditing import priorities, records
+from abm_fair.auditing.groups import thirds
 from abm_fair.auditing.prediction import predict_risk
 from abm_fair.auditing.waits import waits
 
@@ -46,6 +47,48 @@ def test_shares_within_some_days_are_aalen_and_johansens():
         ours = row(found, stage="work", group="all", measure=f"within_{days}")
         assert ours.estimate == pytest.approx(peer.cinc[0][peer.times <= days][-1])
         assert ours.ci_low < ours.estimate < ours.ci_high
+
+
+def test_working_days_are_numpys_and_outputs_name_them():
+    random = np.random.default_rng(0)
+    report, wait = random.integers(0, 300, 400), random.integers(0, 30, 400)
+    table = pd.DataFrame({"report": report, "inspection": report + wait}, dtype=float)
+    days_off = ["saturday", "Sun", "2024-07-04"]
+    audit = abm_fair.audit(
+        history(table.assign(district=[*"AB"] * 200), 365), days_off=days_off, horizon=10
+    )
+    dates = (np.datetime64("2024-01-01") + days for days in (report, report + wait))
+    days = np.busday_count(*dates, holidays=["2024-07-04"])
+    gap = row(audit.parity, measure="delay")
+    assert gap.estimate == pytest.approx(days[1::2].mean() - days[::2].mean())
+    within = row(audit.tables["waits"], group="all", measure="within_10")
+    assert (within.estimate, within.unit) == (pytest.approx(np.mean(days <= 10)), "share")
+    assert (
+        gap.unit == row(audit.tables["waits"], group="A", measure="median").unit == "working days"
+    )
+    assert "Days are working days (not Sat, Sun, 1 holiday)" in audit.page().subtitle
+    assert all("unit" in each for each in audit.tables.values() if "estimate" in each)
+
+
+def test_nine_on_thursday_to_nine_on_wednesday_is_four_working_days():
+    table = pd.DataFrame({"report": 3.375, "inspection": 9.375, "district": [*"AB"]})
+    subject = cases(table, 30, days_off=["Sat", "Sun"])
+    assert list(subject.time("inspection") - subject.time("report")) == [4, 4]
+
+
+@pytest.mark.parametrize(
+    ("values", "areas", "expected"),
+    [
+        ([1, 2, 3, 4, 5, 6], None, "llmmhh"),
+        ([1, 1, 1, 1, 2, 3], "aaaabc", "llllmh"),
+        ([1, 2, 3, 4, 5, 6], "aaaabc", "llmmhh"),
+        ([0, 0, 0, 0, 0, 1], None, "lllllh"),
+        ([0, 1, 1, 1, 1, 1], None, "lhhhhh"),
+    ],
+)
+def test_thirds_are_of_areas_that_have_one_value_and_keep_ties_together(values, areas, expected):
+    found = thirds(pd.Series(values), areas and pd.Series([*areas]))
+    assert "".join(label[0] for label in found) == expected
 
 
 def test_a_wait_longer_than_the_record_is_unknown():
@@ -123,13 +166,14 @@ def test_the_shift_that_erases_a_gap_does_erase_it():
     table.loc[skipped, ["inspection", "work", "declined", "risk"]] = NAN
     audit = abm_fair.audit(history(table, 365), baseline="A")
     found = row(audit.tables["sensitivity"], stage="inspection")
+    before = row(audit.parity, stage="inspection", measure="share", adjustment="predicted_risk")
     assert found.shift_to_erase < found.shift_to_doubt < 0
     subject = cases(table, 365)
     b = (table["district"] == "B").to_numpy()
-    risk = predict_risk(subject)[0].risk + found.shift_to_erase * found.unrated * b
+    risk = predict_risk(subject)[0].risk + found.shift_to_erase * found.unrated / b.sum() * b
     design = np.column_stack([b, risk, np.ones(len(b))])
     gap = np.linalg.lstsq(design, subject.reached("inspection") * 1.0)[0][0]
-    assert abs(gap) < 0.15 * abs(found.estimate)
+    assert abs(gap) < 0.15 * abs(before.estimate)
 
 
 def test_bulk_closures_and_reversed_dates_are_counted_by_group():

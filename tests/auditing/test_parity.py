@@ -121,13 +121,29 @@ def test_a_few_days_of_cases_are_too_short_to_tell():
     assert np.isnan(found["p"])
 
 
-@pytest.mark.parametrize("size", [1, 2])
-def test_a_tiny_group_gets_an_estimate_or_a_reason(size):
-    table = city(300)
-    table.loc[: size - 1, ["district", "inspection", "work", "risk"]] = ["C", *[np.nan] * 3]
-    tests = abm_fair.audit(history(table, 365)).parity.query("term == 'C'")
+class Replications(abm_fair.Results):
+    def __init__(self, *tables):
+        object.__setattr__(self, "cities", tables)
+
+    def histories(self):
+        for rep, table in enumerate(self.cities):
+            yield {"policy": "any", "rep": rep}, history(table, 365)
+
+
+def test_groups_of_none_one_and_two_get_an_estimate_or_a_reason():
+    first, second = city(200), city(200, seed=1)
+    first.loc[:1, "district"], second.loc[:0, "district"] = "two, then none", "one, later"
+    first.loc[:1, ["inspection", "work", "declined", "risk"]] = np.nan
+    audit = abm_fair.audit(Replications(first, second), predict_risk=False)
+    tests = audit.parity[audit.parity["term"].str.contains(",")]
     assert set(tests["verdict"]) == {"cannot tell", "undefined"}
     assert tests["note"].notna().all()
+    for name in ("waits", "thresholds"):
+        assert audit.tables[name][["estimate", "note"]].notna().any(axis=1).all()
+    sizes = audit.tables["waits"].query("stage == 'work' and measure == 'median'")
+    assert sizes["n"][sizes["group"].str.contains(",")].tolist() == [2, 0, 1]
+    assert row(sizes, rep=1, group="two, then none").note == "the group has no case"
+    assert "Figures are means of 2 replications" in " ".join(audit.page().caveats)
 
 
 @pytest.mark.parametrize(("served", "share"), [(np.nan, 0), (400.0, 1)])

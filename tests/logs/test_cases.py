@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 from abm_fair import InputError
-from abm_fair.logs import LogOptions, read_log, write_xes
+from abm_fair.logs import write_xes
+from abm_fair.logs.cases import read_log
+from abm_fair.logs.options import LogOptions
 
 LOG = """id,opened,seen,fixed,zone,zip,risk,status
 a,2024-01-02,,,North,601.0,4,Open
@@ -68,6 +70,12 @@ def test_every_row_is_used_or_has_a_reason(read):
     assert list(timelines(log)["d"]) == ["report"]
 
 
+def test_a_row_that_is_empty_only_in_the_columns_in_use_is_counted(read):
+    log = read(LOG + ",,,,,10001,,Open\n,,,,,,,\n\n")
+    assert reasons(log)["every column in use is empty"] == 1
+    assert sum(reasons(log).values()) + sum(reasons(log, "used").values()) == 10
+
+
 @pytest.mark.parametrize("id", ["id", None])
 def test_the_order_of_rows_never_matters(read, id):
     header, *rows = (LOG + "a,2024-01-01,,,East,10001,3,Open\n").splitlines()
@@ -97,6 +105,11 @@ def test_the_period_is_in_whole_days_and_later_dates_are_still_to_come(read):
     log = read(as_of="2024-01-08")
     assert timelines(log)["c"] == {"report": 6, "inspection": 7}
     assert log.history.end == pytest.approx(8)
+
+
+def test_a_rating_is_still_to_come_if_its_inspection_is(read):
+    risk = read(as_of="2024-01-07").history.agents.set_index("agent")["risk"]
+    assert risk.dropna().to_dict() == {"a": 7}
 
 
 def test_closed_with_no_action_is_not_fixed(read):

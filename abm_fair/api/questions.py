@@ -1,0 +1,49 @@
+"""What a log's options ask of its cases."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from abm_fair.auditing.cases import Cases, Question, default_horizon
+from abm_fair.auditing.clock import Clock
+from abm_fair.auditing.groups import Grouping, Scale
+from abm_fair.errors import InputError
+from abm_fair.logs.attributes import attribute_name
+from abm_fair.logs.cases import Log
+from abm_fair.logs.ratings import rating_stage
+
+
+def ask(log: Log) -> Question:
+    options, history = log.options, log.history
+    if not options.group:
+        raise InputError("Say what to compare by, with --group COLUMN.")
+    group, area = attribute_name(options.group), options.area and attribute_name(options.area)
+    values, clock = history.agents[group], Clock(options.days_off)
+    if options.by_number:
+        scale: Scale = "logarithm" if options.log_scale else "number"
+        grouping = Grouping.of_number(options.group, values, history.agents.get(area), scale)
+    else:
+        grouping = Grouping.of_categories(options.group, values, options.baseline)
+    return Question(
+        stages=history.stages,
+        group=group,
+        grouping=grouping,
+        clock=clock,
+        horizon=options.horizon or default_horizon(history, clock),
+        area=area,
+        risk=options.risk and "risk",
+        controls=[*map(attribute_name, options.controls)],
+        features=[*map(attribute_name, options.features)],
+        predict_risk=options.predict_risk,
+    )
+
+
+def cases_of(log: Log, question: Question) -> Cases:
+    """The question may come from another replication, which need not have had every group."""
+    history = log.history
+    grouping = question.grouping.including(history.agents[question.group])
+    cases = Cases(history, replace(question, grouping=grouping), 0)
+    if not cases.rated.any():
+        return cases
+    reached = [~np.isnan(history.first(stage)) for stage in history.stages]
+    return replace(cases, rated_at=rating_stage(reached, cases.rated))

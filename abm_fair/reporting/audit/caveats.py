@@ -1,0 +1,88 @@
+"""What a reader of an audit should be wary of, the most pressing first."""
+
+from collections.abc import Iterator
+
+from abm_fair.auditing.regression import CANNOT_TELL, DIFFERS
+from abm_fair.auditing.waits import OPEN
+from abm_fair.logs.account import NOTED, SET_ASIDE
+from abm_fair.reporting.audit.view import MOST_DRAWN, View, said
+from abm_fair.reporting.wording import count, number, percent, spoken
+
+_MANY = 0.05
+
+
+def caveats(view: View) -> Iterator[str]:
+    yield from view.about["warnings"]
+    if not view.about["simulated"]:
+        if signs := [*_odd_cases(view), *_odd_rows(view)]:
+            yield f"Record keeping may drive results: {'; '.join(signs)}."
+        yield from _open_cases(view)
+    unsure = view["parity"][view["parity"]["verdict"] == CANNOT_TELL]
+    for why, tests in unsure["note"].value_counts().head(1).items():
+        chiefly = "chiefly " * (tests < len(unsure))
+        yield f"{count(len(unsure), 'test')} cannot tell, {chiefly}because {why}."
+    yield from _unrated(view)
+    if len(labels := view.grouping.labels) > MOST_DRAWN:
+        numbers = all(label.replace(".", "").isdecimal() for label in labels)
+        hint = f" If {view.grouping.name} is an amount, add --numeric." if numbers else ""
+        yield f"Figures show the {len(view.drawn)} largest groups; the CSV files have all.{hint}"
+    if fewest := view.about["withhold"]:
+        yield f"Figures on fewer than {fewest} cases are withheld, and all others are rounded."
+    if view.reps > 1:
+        yield f"Figures are means of {view.reps} replications, and intervals cover their spread."
+    yield (
+        "Ranges in brackets are 95% intervals. A gap is no proof of unequal treatment, and a log "
+        "shows nothing of what was never reported."
+    )
+
+
+def _odd_cases(view: View) -> Iterator[str]:
+    oddities = view["oddities"]
+    warning = oddities[oddities["warns"] & (oddities["cases"] > 0)] if len(oddities) else oddities
+    for oddity in warning.get("oddity", oddities.index).unique():
+        odd = oddities[oddities["oddity"] == oddity].set_index("group")
+        text = f"{spoken(oddity)} in {percent(odd['cases'].sum() / odd['n'].sum())} of cases"
+        shares = (odd["cases"] / odd["n"])[odd["n"] >= 100]
+        if shares.max() - shares.min() >= _MANY:
+            text += f" ({percent(shares.max())} {view.within(shares.idxmax())})"
+        yield text
+
+
+def _odd_rows(view: View) -> Iterator[str]:
+    """Rows that a filter or a period sets aside were meant to go, and are no cause for doubt."""
+    rows = view["rows"]
+    read = rows["rows"][rows["fate"] != NOTED].sum()
+    for (fate, reason), size in rows.groupby(["fate", "reason"], sort=False)["rows"].sum().items():
+        lacking = fate == SET_ASIDE and reason.startswith(("no ", "area not", "every "))
+        if (lacking or (fate == NOTED and "--as-of" not in reason)) and size >= _MANY * read > 0:
+            yield f"{percent(size / read)} of rows are {fate} ({reason})"
+
+
+def _open_cases(view: View) -> Iterator[str]:
+    shares = view.overall("funnel").set_index("event")["estimate"]
+    if shares[OPEN] == 0:
+        yield "No case is open. If the export leaves open cases out, waits look too short."
+    elif shares[OPEN] >= _MANY and "declined" not in shares:
+        yield (
+            f"The {percent(shares[OPEN])} of cases short of {view.goal} all count as still "
+            "waiting. If some were closed with no action, give --closed or --declined."
+        )
+
+
+def _unrated(view: View) -> Iterator[str]:
+    """Say how little the prediction would have to be wrong to put a clear gap in doubt."""
+    predicted = view["parity"].query("adjustment == 'predicted_risk' and measure == 'share'")
+    if len(predicted) and predicted["estimate"].isna().all():
+        yield f"No test is adjusted for predicted risk: {predicted['note'].iloc[0]}."
+    if (shifts := view["sensitivity"]).empty:
+        return
+    shifts = shifts[(shifts["verdict"] == DIFFERS) & (shifts["stage"] == view.stages[1])]
+    for row in shifts.loc[shifts["shift_to_doubt"].dropna().abs().nsmallest(1).index].itertuples():
+        text, gap = "Unrated cases have only a predicted risk", f"the gap in {said(row.stage)}"
+        if abs(row.shift_to_doubt) > view.about["risk_span"]:
+            yield f"{text}, but no error in it could explain {gap}."
+        else:
+            whose = f"for {view.more}" if view.grouping.by_number else view.within(row.term)
+            way = "low" if row.shift_to_doubt > 0 else "high"
+            shift = f"{number(abs(row.shift_to_doubt))} points too {way} {whose}"
+            yield f"{text}. If it is {shift}, {gap} is in doubt."

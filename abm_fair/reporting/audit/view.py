@@ -1,0 +1,144 @@
+"""The tables of one log or one policy, and the words that a report uses for their parts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from math import floor, isnan, log10
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from abm_fair.auditing.groups import ALL, THIRDS, Grouping
+from abm_fair.auditing.units import SHARE
+from abm_fair.reporting.wording import number, spoken
+
+INTERVAL = ["estimate", "ci_low", "ci_high"]
+MOST_DRAWN = 12
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    tables: Mapping[str, pd.DataFrame]
+    about: Mapping[str, Any]
+    label: str = ""
+    """The policy, in a run folder that has several."""
+    reps: int = 1
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        return self.tables.get(name, pd.DataFrame())
+
+    def overall(self, name: str) -> pd.DataFrame:
+        return self[name][self[name]["group"] == ALL]
+
+    def of_drawn(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return the rows that have an estimate, for the groups that figures show."""
+        if table.empty:
+            return table
+        if "term" in table:
+            chosen = table["term"].isin(self.drawn) | self.grouping.by_number
+        else:
+            chosen = table["group"].isin(self.drawn)
+        return table[chosen & table["estimate"].notna()]
+
+    @cached_property
+    def drawn(self) -> list[str]:
+        """The groups that figures show: the largest, if there are too many."""
+        sizes = self["funnel"].groupby("group", sort=False)["n"].max().drop(ALL).dropna()
+        return [group for group in sizes.index if group in sizes.nlargest(MOST_DRAWN).index]
+
+    def gaps(self, name: str = "parity") -> pd.DataFrame:
+        """Return a table of gaps, for a number per `more`, and with shares in percentage points."""
+        table = self[name]
+        shares = table["unit"] == SHARE
+        factor = self.grouping.step * np.where(shares, 100, 1)
+        table = table.assign(unit=table["unit"].mask(shares, "percentage points"))
+        return table.assign(**{column: table[column] * factor for column in INTERVAL})
+
+    @cached_property
+    def steps(self) -> pd.DataFrame:
+        """The gaps in ``share`` and ``delay`` from each stage to the next, where there are any.
+
+        Predicted risk is left out where ratings can be used.
+        """
+        gaps = self.gaps().dropna(subset="estimate")
+        onward = gaps["since"].map(dict(pairwise(self.stages))) == gaps["stage"]
+        gaps = gaps[onward & gaps["measure"].isin(["share", "delay"])]
+        rated = (gaps["adjustment"] == "risk").groupby([gaps["stage"], gaps["measure"]])
+        return gaps[~rated.transform("any") | (gaps["adjustment"] != "predicted_risk")]
+
+    @cached_property
+    def grouping(self) -> Grouping:
+        return Grouping(**self.about["grouping"])
+
+    @property
+    def stages(self) -> list[str]:
+        return self.about["stages"]
+
+    @property
+    def goal(self) -> str:
+        return said(self.stages[-1])
+
+    @property
+    def days(self) -> str:
+        """What a sentence calls the unit of waits."""
+        return self.about["unit"].removeprefix("calendar ")
+
+    @property
+    def horizon(self) -> str:
+        return f"{self.about['horizon']:g} {self.days}".removesuffix(
+            "s" * (self.about["horizon"] == 1)
+        )
+
+    @property
+    def rated(self) -> bool:
+        return self.about["risk_span"] is not None
+
+    @property
+    def burden(self) -> str:
+        """What a sentence calls the unit of the end-to-end measure."""
+        return "risk-days" if self.rated else self.days
+
+    @property
+    def more(self) -> str:
+        """The difference in a numeric group that gaps are given for."""
+        if self.grouping.scale == "logarithm":
+            return f"10% more {self.grouping.name}"
+        return f"a rise of {number(self.grouping.step)} in {self.grouping.name}"
+
+    @property
+    def contrast(self) -> str:
+        if self.grouping.by_number:
+            return f"for {self.more}"
+        return f"against {self._name(str(self.grouping.baseline))}"
+
+    def within(self, group: Any) -> str:
+        """Return the words that pick out a group's cases: "in Queens", "with ward 5"."""
+        if self.grouping.by_number and group in THIRDS:
+            return f"in the {group} by {self.grouping.name}"
+        return f"{'in' if self._name(group) == group else 'with'} {self._name(group)}"
+
+    def holding(self, adjustment: str) -> str:
+        if adjustment == "controls":
+            return f"at equal {' and '.join(self.about['controls'])}"
+        return "plain" if adjustment == "none" else f"at equal {spoken(adjustment)}"
+
+    def _name(self, group: str) -> str:
+        """Put the column's name before a label that says little alone."""
+        bare = group.lower() in ("true", "false", "yes") or len(group) < 3 or not group[0].isalpha()
+        return f"{self.grouping.name} {group}" if bare else group
+
+
+def said(stage: str) -> str:
+    """Return a stage's name for a sentence, in quotes if it would not read as a noun."""
+    return f"\u201c{spoken(stage)}\u201d" if stage.endswith("ed") else spoken(stage)
+
+
+def amount(row: Any, words: str = "", factor: float = 1) -> str:
+    """Write a gap, these words and its interval, with no more digits than the interval warrants."""
+    size, (low, high) = row.estimate * factor, sorted([row.ci_low * factor, row.ci_high * factor])
+    grain = abs(size) / 10 if isnan(low) else (high - low) / 3
+    decimals = min(max(0, -floor(log10(grain or 1))), 6)
+    first, *ends = (f"{round(each, decimals) + 0.0:,.{decimals}f}" for each in (size, low, high))
+    return " ".join(filter(None, [first, words, "" if isnan(low) else f"({' to '.join(ends)})"]))

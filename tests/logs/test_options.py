@@ -1,0 +1,108 @@
+"""No option is accepted and then ignored."""
+
+import json
+
+import pandas as pd
+import pytest
+from made_up import STAGES, city
+
+import abm_fair
+from abm_fair import InputError
+from abm_fair.logs.options import LogOptions
+
+PLAIN = {"stages": {"report": "report", "inspection": "inspection"}, "group": "district"}
+EVENTS = {"source": "events.csv", "id": "id", "activity": "what", "time": "when"}
+JOINED = {"area": "site", "join": "areas.csv", "join_key": "code", "group": "side"}
+PREDICTED = {"risk": "risk", "features": "category"}
+NUMBER = {"group": "income", "numeric": True}
+DAYS = {"either": 10, "or": 11}
+"""Columns of dates that can be read with the day or the month first."""
+
+CHANGES = {
+    "format": ({}, 2),
+    "preset": ({}, "nyc-forestry"),
+    "stages": ({}, {"report": "report", "work": "work"}),
+    "activity": (EVENTS, "reversed"),
+    "time": (EVENTS, "noted"),
+    "id": ({}, "pair"),
+    "closed": ({}, "work"),
+    "declined": ({}, {"category": "low"}),
+    "group": ({}, "category"),
+    "numeric": ({"group": "floors"}, True),
+    "log_scale": (NUMBER, True),
+    "baseline": ({"baseline": "A"}, "B"),
+    "area": ({}, "site"),
+    "join": (JOINED, "other-areas.csv"),
+    "join_key": (JOINED, "old_code"),
+    "risk": ({"predict_risk": False}, "risk"),
+    "controls": ({}, "category"),
+    "features": (PREDICTED, "floors"),
+    "predict_risk": (PREDICTED, False),
+    "keep": ({}, {"category": "low"}),
+    "drop": ({}, {"category": "low"}),
+    "missing": ({"group": "category"}, {"category": "low"}),
+    "from_date": ({}, "2024-03-01"),
+    "to_date": ({}, "2024-03-01"),
+    "as_of": ({}, "2024-09-01"),
+    "whole_days": ({}, True),
+    "date_order": (
+        {"stages": {"a": "either", "b": "or"}, "date_order": "day-first"},
+        "month-first",
+    ),
+    "decimal": (NUMBER | {"group": "thousands"}, "comma"),
+    "days_off": ({}, "Sun"),
+    "horizon": ({}, 10),
+    "map": ({"area": "site"}, "sites.geojson"),
+    "withhold": ({}, 10),
+}
+"""For each option: the other options, and a value that changes their result."""
+
+
+@pytest.fixture(scope="module")
+def outcome(tmp_path_factory):
+    folder, table = tmp_path_factory.mktemp("options"), city(330)
+    number = pd.Series(table.index)
+    table = table.assign(
+        **{
+            s: (pd.Timestamp("2024") + pd.to_timedelta(table[s], "D")).dt.floor("s") for s in STAGES
+        },
+        **{name: [f"{n % 9 + 1}/{month}/2024" for n in number] for name, month in DAYS.items()},
+        **{"BoroughCode": "Bronx", "Census Tract": number % 7},
+        id=number,
+        pair=number // 2,
+        floors=number % 5 + 2,
+        thousands=[f"{n % 9 + 1}.500" for n in number],
+    )
+    table.loc[:40, "inspection"] = pd.NaT
+    table.loc[:20, "work"] = pd.Timestamp("2024-12-31")
+    table.to_csv(folder / "log.csv", index=False)
+    events = table.melt(["id", "district"], STAGES[:2], "what", "when")
+    events["reversed"] = events["what"].to_numpy()[::-1]
+    events.assign(noted=events["when"].dt.floor("D")).to_csv(folder / "events.csv", index=False)
+    codes = [f"s{n}" for n in range(40)]
+    areas = pd.DataFrame({"code": codes, "old_code": codes[::-1], "side": [*"EEEW"] * 10})
+    areas.to_csv(folder / "areas.csv", index=False)
+    areas.assign(side=[*"EW"] * 20).to_csv(folder / "other-areas.csv", index=False)
+    outline = {"type": "Polygon", "coordinates": [[[0, 0], [1, 0], [1, 1]]]}
+    features = [{"properties": {"site": "s1"}, "geometry": outline}]
+    (folder / "sites.geojson").write_text(json.dumps({"features": features}))
+    known = {}
+
+    def outcome(source="log.csv", **options):
+        if (key := repr([source, options])) not in known:
+            options |= {name: folder / options[name] for name in {"join", "map"} & {*options}}
+            tables = abm_fair.audit(folder / source, **PLAIN | options).tables
+            known[key] = {name: table.to_csv() for name, table in tables.items() if name != "rows"}
+        return known[key]
+
+    return outcome
+
+
+@pytest.mark.parametrize("option", LogOptions.model_fields)
+def test_every_option_changes_some_result(outcome, option):
+    others, value = CHANGES[option]
+    if option == "format":
+        with pytest.raises(InputError, match="'format'"):
+            outcome(format=value)
+    else:
+        assert outcome(**others | {option: value}) != outcome(**others)
