@@ -3,23 +3,28 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import shorten
 from typing import Any, Self
 
 import pandas as pd
 
 from abm_fair import folders
 from abm_fair.api.output import Output
-from abm_fair.compliance import verdicts
-from abm_fair.compliance.checking.black_box import BlackBox, Favour, holding
-from abm_fair.compliance.checking.examination import Examination
+from abm_fair.compliance.checking import use
+from abm_fair.compliance.checking.black_box import BlackBox
+from abm_fair.compliance.checking.disparity import Disparities
+from abm_fair.compliance.checking.favour import Favour, blank, merits, named_values
 from abm_fair.compliance.fields import sources
-from abm_fair.compliance.fields.mapping import map_fields
+from abm_fair.compliance.fields.mapping import field_statuses, matches, samples
+from abm_fair.compliance.ledger import entries
 from abm_fair.compliance.rules import Rulebook, Rules
-from abm_fair.errors import InputError, unknown
+from abm_fair.compliance.verdicts import Verdict, verdict_table
+from abm_fair.errors import InputError
 from abm_fair.experiments.references import find, fingerprint
 from abm_fair.reporting import Page
-from abm_fair.reporting.compliance import check_page
+from abm_fair.reporting.compliance.checks import check_page
 
+_READ = ("yes", "assumed")
 _TABLES = ("verdicts", "fields", "rates", "proxies")
 _TEXT = ("rule", "rules", "subject", "field", "group", "reference", "worse", "better", "proxy")
 
@@ -29,6 +34,7 @@ class ComplianceCheck(Output):
     """What the rules made of a model or of its decisions."""
 
     manifest: Mapping[str, Any]
+    """What was checked: the rules, the data and the model, with their fingerprints."""
     verdicts: pd.DataFrame
     """``rule, probe, subject, status, finding``. A status is violation, review or pass."""
     fields: pd.DataFrame
@@ -43,6 +49,7 @@ class ComplianceCheck(Output):
 
     @property
     def violated(self) -> bool:
+        """Whether any verdict is a violation."""
         return bool((self.verdicts["status"] == "violation").any())
 
     @classmethod
@@ -52,11 +59,10 @@ class ComplianceCheck(Output):
     def page(self) -> Page:
         return check_page(self.manifest, self.verdicts, self.fields, self.rates, self.proxies)
 
-    def record(self) -> dict[str, Any]:
-        """Return what a ledger keeps of this check."""
-        about, read = self.manifest, self.fields["field"][self.fields["read"] != "no"]
+    def _record(self) -> dict[str, Any]:
+        about, read = self.manifest, self.fields["field"][self.fields["read"].isin(_READ)]
         rules, found = about["rules"]["sha256"], self.verdicts.itertuples()
-        return verdicts.record(rules, about["data"], about["model"], read, found)
+        return entries.record(rules, about["data"], about["model"], read, found)
 
     def _write(self, folder: Path) -> None:
         folders.claim(folder, "compliance", [f"{name}.csv" for name in _TABLES])
@@ -76,7 +82,7 @@ def check_rules(
     cutoff: float | None = None,
     truth: str | None = None,
     merited: Any = (),
-    codebook: sources.Codebook = None,
+    codebook: sources.Described = None,
 ) -> ComplianceCheck:
     """Probe a model on some data, or check a column of decisions already made.
 
@@ -86,65 +92,72 @@ def check_rules(
     the values of the column `truth` for which the favourable outcome would have been right.
     """
     book, table = Rulebook.of(rules), sources.read_data(data)
-    if (model is None) == (decision is None):
-        raise InputError("Give either a model or a column of decisions, and not both.")
-    if table.empty:
-        raise InputError("The data has no rows.")
     labels, table = {str(name): name for name in table}, table.rename(columns=str)
-    truth, decision = (name and sources.column_named(name, table) for name in (truth, decision))
-    box, rows = None, len(table)
-    if decision:
-        table = table[table[decision].notna()].reset_index(drop=True)
+    if (model is None) == (decision is None):
+        raise InputError(
+            "Give a column of decisions (--decision) or a model (--model), and not both. "
+            f"The columns are {shorten(', '.join(labels), 300, placeholder=' ...')}."
+        )
+    truth, rows, box = truth and sources.column_named(truth, table), len(table), None
+    if not rows:
+        raise InputError("The data has no rows.")
+    if decision is not None:
+        decision = sources.column_named(decision, table)
+        table = table[~blank(table[decision])].reset_index(drop=True)
         if table.empty:
             raise InputError(f"The column {decision} holds no decisions.")
         answers, about = table[decision], {"name": decision}
     else:
-        thing = find(model) if isinstance(model, str) else model
+        model, about = _identified(model)
         declared = [sources.column_named(name, table) for name in _listed(inputs)]
-        box = BlackBox.of(thing, [name for name in table if name != truth], declared, labels)
-        for name in set(box.inputs) - set(table):
-            raise unknown("column among the model's inputs:", name, table)
+        box = BlackBox.of(model, [name for name in table if name != truth], declared, labels)
         answers = box.answers(table)
-        name = getattr(thing, "__name__", type(thing).__name__)
-        about = {"name": Path(model).name if isinstance(model, str) else name}
-        about["code"] = fingerprint(thing)
-    about["sha256"] = verdicts.fingerprint_of(answers.to_frame(0))
     favour = Favour.of(answers, _listed(favourable), cutoff)
-    fields = map_fields(
-        book, table, inputs=box.inputs if box and box.declared else None, codebook=codebook
-    )
-    if not box or not box.declared:
-        fields.loc[~fields["field"].isin(box.inputs if box else []), "read"] = "no"
-        fields.loc[(fields["read"] == "no") & (fields["status"] == "forbidden"), "status"] = (
-            "withheld"
-        )
-    known = fields.dropna(subset="attribute")
-    merits = _merits(table[truth], _listed(merited) or favour.labels) if truth else None
-    attributes = dict(zip(known["field"], known["attribute"], strict=True))
-    found = Examination(book, table, attributes, favour, favour(answers), merits, box)
+    favoured = favour(answers)
+    alike = answers[favoured].unique() if favour.labels else ()
+    deserving = merits(table[truth], _listed(merited) or list(alike)) if truth else None
+
+    reads = {name: box.reads(name) if box else "unknown" for name in table if name != decision}
+    found = matches(book, samples(table[list(reads)]), sources.read_codebook(codebook))
+    attributes = {field: match.attribute for field, match in found.items()}
+    uses = use.Uses(book, table, attributes, box, favour) if box else None
+    disparities = Disparities(book, table, attributes, favoured, deserving)
+    verdicts: list[Verdict] = []
+    for rule in book.rules:
+        if rule.effect == "forbid_use":
+            verdicts += uses.verdicts(rule) if uses else [use.without_model(rule)]
+        elif rule.effect == "forbid_disparity":
+            verdicts += disparities.verdicts(rule)
+
+    name = "" if isinstance(data, pd.DataFrame) else Path(data).name
     manifest = {
         "rules": book.summary(),
-        "data": sources.identify(data),
-        "model": about,
-        "probed": bool(box),
+        "data": {"name": name, "sha256": entries.digest(data)},
+        "model": about | {"answers": entries.digest(answers.to_frame("answer"))},
         "rows": len(table),
         "undecided": rows - len(table),
-        "favourable": str(favour),
+        "favourable": favour.among(answers),
+        "merited": None
+        if deserving is None
+        else f"{truth} of {named_values(table[truth][deserving])}",
     }
-    judged = pd.DataFrame(found.verdicts, columns=verdicts.Verdict._fields).drop(columns="time")
-    return ComplianceCheck(manifest, judged, fields, found.rates, found.proxies)
+    return ComplianceCheck(
+        manifest,
+        verdict_table(verdicts),
+        field_statuses(book, found, reads),
+        disparities.table(),
+        uses.table() if uses else pd.DataFrame(columns=use.COLUMNS),
+    )
+
+
+def _identified(model: Any) -> tuple[Any, dict[str, str]]:
+    """Return a model, imported if it was only named, with its name and its code's fingerprint."""
+    if isinstance(model, str):
+        name, model = Path(model).name, find(model)
+    else:
+        name = getattr(model, "__name__", type(model).__name__)
+    return model, {"name": name, "code": fingerprint(model)}
 
 
 def _listed(given: Any) -> list[Any]:
     return [] if given is None else list(given) if pd.api.types.is_list_like(given) else [given]
-
-
-def _merits(truth: pd.Series, merited: Sequence[Any]) -> pd.Series:
-    merits = holding(truth, merited)
-    if not merits.any():
-        values = ", ".join(map(str, truth.dropna().unique()[:8]))
-        raise InputError(
-            f"Say which value of {truth.name} merits the favourable outcome, as in --truth "
-            f"{truth.name}=VALUE or merited=VALUE. It holds: {values}."
-        )
-    return pd.Series(merits, dtype="boolean").mask(truth.isna())

@@ -19,7 +19,7 @@ from abm_fair.experiments.intervals import paired
 from abm_fair.folders import write_csv
 from abm_fair.reporting import Page
 from abm_fair.reporting.comparisons import comparison_page
-from abm_fair.reporting.compliance import with_rules
+from abm_fair.reporting.compliance.simulations import with_rules
 from abm_fair.reporting.runs import run_page
 from abm_fair.reporting.sweeps import sweep_page
 
@@ -44,7 +44,7 @@ class Results(Experiment, Output):
         """Whether any replication broke one of the rules, if there were any."""
         return bool(self.manifest.get("rules") and (self.verdicts["status"] == "violation").any())
 
-    def record(self) -> dict[str, Any]:
+    def _record(self) -> dict[str, Any]:
         """Return what a ledger keeps of a simulation that had rules."""
         return record_of_run(self.manifest, list(self._findings.values()))
 

@@ -26,7 +26,6 @@ Inputs = Annotated[
         "--input", metavar="COLUMN", help="A field that the model reads; all, if none is given."
     ),
 ]
-Words = Annotated[Path | None, Option(metavar="FILE", help="Your own words and attributes.")]
 Codebook = Annotated[
     Path | None, Option(metavar="FILE", help="A table of field names and their descriptions.")
 ]
@@ -34,16 +33,21 @@ Codebook = Annotated[
 
 @rules.command()
 def read(
-    document: Annotated[Path, Argument(help="A text, Markdown or PDF file.")],
-    vocabulary: Words = None,
+    document: Annotated[Path, Argument(metavar="DOCUMENT", help="A text, Markdown or PDF file.")],
+    vocabulary: Annotated[
+        Path | None, Option(metavar="FILE", help="A rule file whose own words to use and copy.")
+    ] = None,
     out: OutFile = None,
 ) -> None:
     """Draft a rule file from a document, for a person to confirm."""
+    from abm_fair.compliance.reading.documents import read_document
     from abm_fair.compliance.reading.drafts import draft
-    from abm_fair.compliance.reading.passages import read_document
+    from abm_fair.compliance.rules import Rulebook
 
-    book = draft(read_document(document), vocabulary)
-    _deliver(book.toml(out.parent if out else Path()), out)
+    book = draft(
+        read_document(document), Rulebook.open(vocabulary).vocabulary if vocabulary else {}
+    )
+    _deliver(book.toml(), out)
     if out:
         _show_draft(book)
         terminal.say(f"\nCheck {out} against the document, then delete its `draft` line.", "bold")
@@ -52,7 +56,9 @@ def read(
 @rules.command("map")
 def map_(
     rule_file: RuleFile,
-    data: Annotated[Path | None, Argument(help="A table, if the data is one.")] = None,
+    data: Annotated[
+        Path | None, Argument(metavar="DATA", help="A table, if the data is one.")
+    ] = None,
     inputs: Inputs = None,
     ontology: Annotated[
         Path | None, Option(metavar="FILE", help="The concepts taken from unstructured data.")
@@ -60,18 +66,17 @@ def map_(
     codebook: Codebook = None,
 ) -> None:
     """Show which fields the rules bear on, and which nobody has reviewed."""
-    from abm_fair.compliance.fields.mapping import map_fields, read_ontology
-    from abm_fair.reporting.compliance import field_table
+    from abm_fair.compliance.fields.mapping import map_fields
+    from abm_fair.reporting.compliance.checks import field_table
 
-    concepts = read_ontology(ontology) if ontology else None
-    fields = map_fields(rule_file, data, inputs=inputs, ontology=concepts, codebook=codebook)
+    fields = map_fields(rule_file, data, inputs=inputs, ontology=ontology, codebook=codebook)
     terminal.show_table(field_table(fields))
 
 
 @rules.command()
 def check(
     rule_file: RuleFile,
-    data: Annotated[Path, Argument(help="A table with a row for each case.")],
+    data: Annotated[Path, Argument(metavar="DATA", help="A table with a row for each case.")],
     model: Annotated[
         str | None, Option(metavar="FILE.py:NAME", help="A function, or an object with predict.")
     ] = None,
@@ -128,16 +133,15 @@ def export(rule_file: RuleFile, out: OutFile = None) -> None:
 
 @rules.command("import")
 def import_(
-    policy: Annotated[Path, Argument(help="An XACML file of the kind that export writes.")],
-    vocabulary: Words = None,
+    policy: Annotated[
+        Path, Argument(metavar="POLICY", help="An XACML file of the kind that export writes.")
+    ],
     out: OutFile = None,
 ) -> None:
     """Turn an XACML 3.0 policy back into a rule file."""
-    from abm_fair.compliance.xacml import MOST_BYTES, from_xacml
+    from abm_fair.compliance.xacml import from_xacml
 
-    with policy.open("rb") as file:
-        book = from_xacml(file.read(MOST_BYTES + 1), vocabulary)
-    _deliver(book.toml(out.parent if out else Path()), out)
+    _deliver(from_xacml(policy).toml(), out)
 
 
 def _deliver(text: str, out: Path | None) -> None:
@@ -159,11 +163,18 @@ def _show_draft(book: "Rulebook") -> None:
     from abm_fair.reporting import Table
 
     rows = [
-        (rule.id, rule.effect, ", ".join(rule.attributes) or f"? {rule.refers_to}", rule.sentence)
+        (
+            rule.id,
+            rule.effect,
+            ", ".join(rule.attributes) or f"? {rule.refers_to}",
+            f'"{rule.sentence}"',
+        )
         for rule in book.rules
     ]
     table = pd.DataFrame(rows, columns=["id", "effect", "attributes", "sentence"])
     terminal.show_table(Table("Rules", table, "" if rows else "No sentence stated a rule."))
     if book.review:
-        passages = pd.DataFrame({"mentions an attribute, but gave no rule": book.review})
+        passages = pd.DataFrame(
+            {"mentions an attribute, but gave no rule": [f'"{each}"' for each in book.review]}
+        )
         terminal.show_table(Table("To review", passages))

@@ -1,19 +1,15 @@
 """Commands about the ledger."""
 
-import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
 import abm_fair
+from abm_fair import compliance
 from abm_fair.cli import flags, terminal
-from abm_fair.errors import InputError
-
-if TYPE_CHECKING:
-    from abm_fair.compliance import Ledger
 
 app = Typer(no_args_is_help=True, help="Keep checks in a log that a third party can verify.")
 
@@ -32,9 +28,7 @@ def init(
     name: Annotated[str, Option(help="What checkpoints call the ledger.")] = "ledger",
 ) -> None:
     """Start a ledger, with a new pair of keys."""
-    from abm_fair.compliance import Ledger
-
-    Ledger.create(log, key, name)
+    compliance.Ledger.create(log, key, name=name)
     terminal.say(f"Started {log}. Keep {key} secret, and hand out {key.with_suffix('.pub')}.")
 
 
@@ -46,11 +40,9 @@ def add(
     actor: Annotated[str | None, Option(help="Who acted; by default, your login name.")] = None,
 ) -> None:
     """Record a saved check, or a simulation that had rules."""
-    checked = abm_fair.load(folder)
-    if not hasattr(checked, "record"):
-        raise InputError(f"{folder} holds no verdicts. Give the folder of a check or of a run.")
-    with _opened(log) as ledger:
-        terminal.say(f"Added entry {ledger.append(checked, key, actor)}.")
+    with _exiting_if_tampered():
+        number = compliance.Ledger(log).append(abm_fair.load(folder), key, actor=actor)
+    terminal.say(f"Added entry {number}.")
 
 
 @app.command("list")
@@ -63,34 +55,36 @@ def list_(
     """List the entries, newest first, without verifying them."""
     import pandas as pd
 
-    from abm_fair.compliance.fields.sources import identify
+    from abm_fair.compliance.ledger.entries import digest
     from abm_fair.reporting import Table
 
     if data and Path(data).is_file():
-        data = identify(data)["sha256"]
-    with _opened(log) as ledger:
+        data = digest(data)
+    with _exiting_if_tampered():
         rows = [
             _row(number, entry)
-            for number, entry in enumerate(ledger.entries())
+            for number, entry in enumerate(compliance.Ledger(log).entries())
             if _is(data, entry["data"]) and _is(model, entry["model"])
             if _is(actor, {"name": entry["actor"]})
         ]
-    columns = ["entry", "time", "actor", "data", "model", "fields read", "violated"]
-    terminal.show_table(Table("Entries", pd.DataFrame(rows[::-1], columns=columns)))
+    if rows:
+        terminal.show_table(Table("Entries", pd.DataFrame(rows[::-1])))
+    else:
+        terminal.say("There is no such entry.")
 
 
 @app.command()
 def checkpoint(log: Log) -> None:
     """Print the signed checkpoint, to be kept somewhere that the ledger's writer cannot reach."""
-    with _opened(log) as ledger:
-        print(ledger.checkpoint(), end="")
+    with _exiting_if_tampered():
+        print(compliance.Ledger(log).checkpoint(), end="")
 
 
 @app.command()
 def verify(log: Log, public_key: PublicKey, since: Since = None) -> None:
     """Check every entry against the signed checkpoint. Tampering exits with 1."""
-    with _opened(log) as ledger:
-        size = ledger.verify(public_key, since)
+    with _exiting_if_tampered():
+        size = compliance.Ledger(log).verify(public_key, since=since)
     terminal.say(f"Verified: every entry is as it was signed ({size:,} in all).")
     terminal.say(
         f"Nothing that {since} covers has changed."
@@ -106,34 +100,34 @@ def prove(
     since: Since = None,
 ) -> None:
     """Print a proof that an entry is in the ledger, or that an older checkpoint still holds."""
-    with _opened(log) as ledger:
-        print(json.dumps(ledger.prove(entry, since), indent=2))
+    from abm_fair.compliance.ledger import proofs
+
+    with _exiting_if_tampered():
+        print(proofs.prove(log, entry, since))
 
 
 @app.command()
 def verify_proof(
-    proof: Annotated[Path, Argument(help="A file from `ledger prove`.")],
+    proof: Annotated[Path, Argument(metavar="PROOF", help="A file from `ledger prove`.")],
     public_key: PublicKey,
     since: Since = None,
 ) -> None:
     """Check a proof without the ledger. A false one exits with 1."""
-    from abm_fair.compliance.ledger import log as ledger
+    from abm_fair.compliance.ledger import proofs
 
-    with _opened(proof):
-        entry = ledger.verify_proof(proof, public_key, since)
+    with _exiting_if_tampered():
+        entry = proofs.verify(proof, public_key, since)
     if entry:
-        terminal.say(f"Verified: this entry is in the ledger.\n{json.dumps(entry, indent=2)}")
+        terminal.say(f"Verified: this entry is in the ledger.\n{entry}")
     if since:
         terminal.say(f"Verified: nothing that {since} covers has changed.")
 
 
 @contextmanager
-def _opened(log: Path) -> Iterator["Ledger"]:
-    from abm_fair.compliance import Ledger, TamperingError
-
+def _exiting_if_tampered() -> Iterator[None]:
     try:
-        yield Ledger(log)
-    except TamperingError as error:
+        yield
+    except compliance.TamperingError as error:
         terminal.complain(f"Not verified. {error}")
         raise Exit(1) from None
 
@@ -146,19 +140,21 @@ def _is(wanted: str | None, known: Mapping[str, str]) -> bool:
     return len(wanted) >= _SHORTEST_PREFIX and any(t.startswith(wanted.lower()) for t in prints)
 
 
-def _row(number: int, entry: Mapping[str, Any]) -> list[Any]:
-    data, model = (
-        f"{entry[key]['name']} {entry[key].get(digest, '')[:_SHORTEST_PREFIX]}".strip()
-        for key, digest in [("data", "sha256"), ("model", "code")]
-    )
-    broken = dict.fromkeys(v["rule"] for v in entry["verdicts"] if v["status"] == "violation")
-    fields = ", ".join(entry["fields"])
-    return [
-        str(number),
-        entry["time"],
-        entry["actor"],
-        data,
-        model,
-        fields,
-        ", ".join(broken) or "none",
-    ]
+def _row(number: int, entry: Mapping[str, Any]) -> dict[str, str]:
+    def named(thing: Mapping[str, str], digest: str) -> str:
+        return f"{thing['name']} {thing.get(digest, '')[:_SHORTEST_PREFIX]}".strip()
+
+    def rules(status: str) -> str:
+        ids = dict.fromkeys(each["rule"] for each in entry["verdicts"] if each["status"] == status)
+        return ", ".join(ids) or "none"
+
+    return {
+        "entry": str(number),
+        "time": entry["time"],
+        "actor": entry["actor"],
+        "data": named(entry["data"], "sha256"),
+        "model": named(entry["model"], "code"),
+        "fields read": ", ".join(entry["fields"]),
+        "violated": rules("violation"),
+        "to review": rules("review"),
+    }

@@ -1,24 +1,24 @@
 """Rules, and the short file in which a person confirms them."""
 
+import json
 import re
 from collections import Counter
 from functools import cached_property
 from hashlib import sha256
 from os import PathLike
-from os.path import relpath
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from abm_fair.compliance.vocabulary import Vocabulary, extended
+from abm_fair.compliance.vocabulary import Vocabulary, Words, extended
 from abm_fair.errors import InputError, unknown
 from abm_fair.logs.spelling import column_key
 from abm_fair.settings import Days, Settings
-from abm_fair.settings.files import _inline, read_toml
+from abm_fair.settings.files import _inline, _key, read_toml
 
+FORMAT = 1
 FOUR_FIFTHS = 0.8
-TOLERANCE = 0.05
 NOTHING = "none"
 """What `Rulebook.fields` says of a field that a person found to record no attribute."""
 
@@ -31,9 +31,13 @@ def one_line(text: str) -> str:
 
 Line = Annotated[str, AfterValidator(one_line)]
 
-_KEYS_OF = {
-    "forbid_disparity": {"threshold", "compares", "among", "favoured", "window"},
-    "permit_use": {"fields"},
+_EFFECTS_OF = {
+    **{
+        key: ["forbid_disparity"]
+        for key in ("threshold", "compares", "among", "favoured", "window")
+    },
+    "tolerance": ["forbid_disparity", "forbid_use"],
+    "fields": ["permit_use"],
 }
 
 
@@ -41,9 +45,11 @@ class Rule(Settings):
     """One thing that a document forbids or permits."""
 
     id: Line = ""
+    """How alerts and ledgers cite it; R1, R2 and so on if left out."""
     effect: Effect
     """forbid_use, forbid_disparity or permit_use."""
     attributes: list[Line] = []
+    """What it is about, such as race."""
     refers_to: Line | None = None
     """A term that stands for attributes named elsewhere. List them above."""
     exception: Line | None = None
@@ -51,7 +57,7 @@ class Rule(Settings):
     threshold: Annotated[float, Field(gt=0, le=1)] | None = None
     """The least ratio of a group's rate to the highest; 0.8 unless there is a `tolerance`."""
     tolerance: Annotated[float, Field(ge=0, le=1)] | None = None
-    """The widest gap in rates. In a ban on use, the gap that proxies may carry (0.05)."""
+    """The widest gap in rates. In a ban on use, the gap that proxies may carry."""
     compares: Literal["outcomes", "errors"] | None = None
     """Which rates must be alike; those of the favourable outcome if left out."""
     fields: list[Line] | None = None
@@ -63,29 +69,25 @@ class Rule(Settings):
     window: Annotated[Days, Field(gt=0)] | None = None
     """In a simulation, how far back each look reaches; to the start if left out."""
     sentence: Line = ""
+    """The document's own words."""
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         if not self.attributes and not self.refers_to:
             raise ValueError('give its attributes, as in attributes = ["race"].')
-        for effect, keys in _KEYS_OF.items():
-            for key in keys:
-                if effect != self.effect and getattr(self, key) is not None:
-                    raise ValueError(f"{key} belongs to a rule whose effect is {effect}.")
+        for key, effects in _EFFECTS_OF.items():
+            if self.effect not in effects and getattr(self, key) is not None:
+                raise ValueError(f"{key} belongs to a rule whose effect is {' or '.join(effects)}.")
         return self
 
     @property
     def has_exception(self) -> bool:
+        """Whether it has an `exception`."""
         return bool(self.exception)
 
-    @property
-    def least_ratio(self) -> float:
-        return self.threshold or (FOUR_FIFTHS if self.tolerance is None else 0)
 
-    @property
-    def cited(self) -> str:
-        """The rule as an alert names it."""
-        return f'rule {self.id} ("{self.sentence}")' if self.sentence else f"rule {self.id}"
+def least_ratio(rule: Rule) -> float:
+    return rule.threshold or (FOUR_FIFTHS if rule.tolerance is None else 0)
 
 
 class Rulebook(Settings):
@@ -96,13 +98,13 @@ class Rulebook(Settings):
     """Delete this once a person has checked the rules against the document."""
     on_access: Literal["warn", "block"] = "warn"
     """What the monitor does when a forbidden field is read: warn or block."""
-    vocabulary: Path | None = None
-    """A file of your own words and attributes."""
     fields: dict[Line, Line] = {}
     """The attribute that a field records, or "none", where a person knows better."""
     review: list[Line] = []
     """Passages that mention an attribute but gave no rule."""
     rules: list[Rule] = []
+    vocabulary: dict[Line, Words] = {}
+    """Your own words, by attribute."""
 
     @field_validator("rules")
     @classmethod
@@ -129,12 +131,19 @@ class Rulebook(Settings):
     def of(cls, rules: "Rules") -> "Rulebook":
         """Return the rules of a file, a list or a rulebook, which must have at least one."""
         if isinstance(rules, str | PathLike):
-            book = cls.read(read_toml(Path(rules)), Path(rules).parent)
+            book = cls.open(Path(rules))
         else:
             book = rules if isinstance(rules, Rulebook) else cls.read({"rules": rules})
-        if not book.rules:
-            raise InputError("There are no rules to apply. Add a [[rules]] table to the file.")
+        if book.rules == book.having("permit_use"):
+            raise InputError("No rule forbids anything. Add a [[rules]] table that does.")
         return book
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        contents = read_toml(path)
+        if isinstance(version := contents.get("format"), int) and version > FORMAT:
+            raise InputError(f"{path} has format {version}. Upgrade abm_fair to open it.")
+        return cls.read(contents)
 
     @cached_property
     def words(self) -> Vocabulary:
@@ -146,16 +155,19 @@ class Rulebook(Settings):
         return {field for rule in self.rules for field in rule.fields or ()}
 
     @property
+    def contents(self) -> dict[str, Any]:
+        """What the file says, without `review` and without any key that has its default."""
+        return {"format": FORMAT} | self.model_dump(exclude_defaults=True, exclude={"review"})
+
+    @property
     def fingerprint(self) -> str:
-        """A SHA-256 of what the rules say, whatever the file's layout and comments."""
-        said = self.model_dump_json(exclude_defaults=True, exclude={"review", "vocabulary"})
-        own_words = self.vocabulary.read_bytes() if self.vocabulary else b""
-        return sha256(said.encode() + own_words).hexdigest()
+        """The SHA-256 of the `contents`, which no layout, order of keys or comment changes."""
+        text = json.dumps(self.contents, sort_keys=True, separators=(",", ":"))
+        return sha256(text.encode()).hexdigest()
 
     def summary(self) -> dict[str, Any]:
         """Return the rules and their fingerprint, as a manifest keeps them."""
-        file = self.model_dump(mode="json", exclude_defaults=True, exclude={"review"})
-        return {"sha256": self.fingerprint, "file": file}
+        return {"sha256": self.fingerprint, "file": self.contents}
 
     def having(self, effect: Effect) -> list[Rule]:
         return [rule for rule in self.rules if rule.effect == effect]
@@ -168,24 +180,24 @@ class Rulebook(Settings):
         bans = [] if self.frees(field) else self.having("forbid_use")
         return [rule for rule in bans if attribute in rule.attributes]
 
-    def toml(self, folder: Path) -> str:
-        """Write the file as it should stand in `folder`, without most defaults."""
-        lines = ["format = 1"]
-        given = self.model_dump(exclude_defaults=True, exclude={"rules"})
-        if self.vocabulary:
-            given["vocabulary"] = Path(relpath(self.vocabulary, folder.resolve())).as_posix()
-        for key, field in type(self).model_fields.items():
-            if key in given or key == "on_access":
-                lines += ["", f"# {field.description}", _entry(key, given.get(key, field.default))]
-            elif key == "fields":
-                lines += ["", f"# {field.description}", '# fields = { group = "race" }']
-        for rule in self.rules:
-            given = rule.model_dump(exclude_defaults=True)
-            lines += ["", "[[rules]]", *(_entry(key, value) for key, value in given.items())]
+    def toml(self) -> str:
+        """Write the file. Of the defaults, it shows only those that a person may well change."""
+        given = {"on_access": self.on_access} | self.model_dump(exclude_defaults=True)
+        lines = [f"format = {FORMAT}"]
+        for key in ("draft", "on_access", "fields", "review"):
+            if entry := _entry(key, given[key]) if key in given else _EXAMPLES.get(key):
+                lines += ["", f"# {type(self).model_fields[key].description}", entry]
+        tables = [("[[rules]]", rule) for rule in given.get("rules", ())]
+        for name, words in given.get("vocabulary", {}).items():
+            tables.append((f"[vocabulary.{_key(name)}]", words))
+        for header, table in tables:
+            lines += ["", header, *(_entry(key, value) for key, value in table.items())]
         return "\n".join(lines) + "\n"
 
 
 Rules = Rulebook | list[Rule] | str | PathLike[str]
+
+_EXAMPLES = {"fields": '# fields = { group = "race" }'}
 
 
 def _entry(key: str, value: Any) -> str:

@@ -4,6 +4,7 @@ A request names the attribute and the field that it wants to read. A ban denies 
 permits it, and a disparity rule is an obligation on every request that is permitted.
 """
 
+import json
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,9 @@ from lxml import etree
 
 from abm_fair.compliance.rules import Rule, Rulebook
 from abm_fair.errors import InputError
+from abm_fair.settings.files import MOST_TEXT_BYTES
 
 CORE = "urn:oasis:names:tc:xacml:3.0:core:schema:wd-17"
-MOST_BYTES = 20_000_000
 
 _OURS = "urn:abm-fair:1:"
 _FUNCTION = "urn:oasis:names:tc:xacml:1.0:function:"
@@ -28,17 +29,17 @@ def to_xacml(book: Rulebook) -> str:
     return etree.tostring(_policy(book), pretty_print=True, encoding="unicode")
 
 
-def from_xacml(document: bytes, vocabulary: Path | None = None) -> Rulebook:
+def from_xacml(path: Path) -> Rulebook:
     """Read what `to_xacml` writes. Anything else is refused by name, never ignored."""
-    if len(document) > MOST_BYTES:
-        raise InputError(f"The policy is over the limit of {MOST_BYTES:,} bytes.")
+    if path.stat().st_size > MOST_TEXT_BYTES:
+        raise InputError(f"{path} is over the limit of {MOST_TEXT_BYTES:,} bytes. Split it.")
     parser = etree.XMLParser(
         resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
     )
     try:
-        policy = etree.fromstring(document, parser)
+        policy = etree.fromstring(path.read_bytes(), parser)
     except etree.XMLSyntaxError as error:
-        raise InputError(f"The policy is not valid XML: {error}.") from None
+        raise InputError(f"{path} is not valid XML: {error}.") from None
     if policy.getroottree().docinfo.doctype:
         raise _outside("a DOCTYPE", policy)
     if policy.tag != f"{{{CORE}}}Policy":
@@ -47,6 +48,10 @@ def from_xacml(document: bytes, vocabulary: Path | None = None) -> Rulebook:
     contents = _assigned(policy)
     fields = dict(zip(contents.pop("field", ()), contents.pop("records", ()), strict=False))
     rules = [_read_rule(rule) for rule in policy.iterfind(f"{{{CORE}}}Rule")]
+    try:
+        vocabulary = json.loads(contents.get("vocabulary", "{}"))
+    except (ValueError, RecursionError):
+        raise _outside("a vocabulary that is no JSON", policy) from None
     book = Rulebook.read(
         {key: contents[key] for key in contents.keys() & {"draft", "on_access"}}
         | {"vocabulary": vocabulary, "fields": fields, "rules": rules}
@@ -66,6 +71,8 @@ def _policy(book: Rulebook) -> Any:
         _write_rule(policy, rule, sorted(book.freed))
     details = book.model_dump(include={"draft", "on_access"}, exclude_defaults=True)
     details |= {"field": list(book.fields), "records": list(book.fields.values())}
+    if vocabulary := book.contents.get("vocabulary"):
+        details["vocabulary"] = json.dumps(vocabulary)
     _assign(policy, "Advice", "Deny", details)
     return policy
 

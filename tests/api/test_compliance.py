@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import abm_fair
-from abm_fair.api.compliance import check_rules
+from abm_fair import check_rules
 from abm_fair.compliance import read_rules
 
 USE = read_rules("A model must not use race.")
@@ -86,9 +86,9 @@ def test_flips_find_direct_use_and_miss_a_proxy():
 
 
 def test_an_innocent_model_is_rarely_accused():
+    tables = (people(200, seed, 0)[["race", "pay"]] for seed in range(30))
     accused = [
-        check_rules(USE, people(200, seed, 0), lambda t: t.pay > 0, inputs=["pay"]).violated
-        for seed in range(30)
+        check_rules(USE, each, lambda t: t.pay > 0, inputs="pay").violated for each in tables
     ]
     assert sum(accused) <= 2
 
@@ -110,10 +110,10 @@ def test_a_check_is_saved_and_keeps_no_value_in_its_record(tmp_path):
     checked = check_rules([*USE, PARITY[0].model_copy(update={"id": "P"})], data, by_branch)
     checked.save(tmp_path)
     again = abm_fair.load(tmp_path)
-    assert again.record() == checked.record()
+    assert again._record() == checked._record()
     assert again.page().findings == checked.page().findings
     assert "=<b>" not in (tmp_path / "report.html").read_text()
-    assert not any(value in json.dumps(checked.record()) for value in ("<b>", "Hill", "Harbour"))
+    assert not any(value in json.dumps(checked._record()) for value in ("<b>", "Hill", "Harbour"))
 
 
 def by_branch(table):
@@ -123,7 +123,7 @@ def by_branch(table):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "either a model or"),
+        ({}, "The columns are race, branch"),
         ({"decision": "brunch"}, "Did you mean 'branch'"),
         ({"decision": "branch"}, "which answers are favourable"),
         ({"decision": "branch", "favourable": "Hil"}, "Did you mean 'Hill'"),
@@ -147,7 +147,7 @@ def test_rules_on_error_rates_and_on_gaps_in_points(compas, anchors):
     found = check_rules(rules, pair, **outcome, truth="two_year_recid", merited=0).verdicts
     assert list(found["status"]) == ["violation", "violation", "pass"]
     assert f"{anchors['aequitas']['Caucasian']['fpr_disparity']:.3f}" in found["finding"][0]
-    assert "at most 30 points" in found["finding"][2]
+    assert "4.0 points (0.9 to 7.1), where at most 30" in found["finding"][2]
     assert check_rules(rules, pair, **outcome).verdicts["status"][0] == "review"
 
 
@@ -156,3 +156,54 @@ def test_a_model_gets_columns_by_the_labels_that_they_had():
     checked = check_rules(PARITY, data, lambda table: table[1])
     assert checked.manifest["favourable"] == "a score above 0.2"
     assert list(checked.rates["ratio"]) == [0.5, 1]
+
+
+def hirings(*outcomes):
+    """Women and men, 100 of each for each pair of outcomes."""
+    rows = [each for pair in outcomes for each in zip(["F", "M"], pair, strict=True)] * 100
+    return pd.DataFrame(rows, columns=["sex", "outcome"])
+
+
+def test_a_decision_that_says_it_is_missing_is_left_out():
+    checked = check_rules(PARITY, hirings(["Hired", "Hired"], ["N/A", "hired"]), decision="outcome")
+    assert list(checked.rates["estimate"]) == [1, 1]
+    assert "Rates leave out 100 rows without a decision." in checked.page().caveats
+
+
+def test_a_truth_that_says_it_is_missing_is_no_lack_of_merit():
+    data = hirings(["yes", "yes"], ["no", "no"]).assign(fit=["yes", "NULL", "no", "no"] * 100)
+    rates = check_rules(PARITY, data, decision="outcome", truth="fit").rates
+    assert list(rates.query("measure == 'wrongly_favoured'")["estimate"]) == [0, 0]
+
+
+def test_decisions_alone_never_show_that_a_field_was_withheld():
+    rules = read_rules("A model must not use sex.")
+    checked = check_rules(rules, hirings(["yes", "no"]), decision="outcome")
+    assert checked.fields[["read", "status"]].to_numpy().tolist() == [["unknown", "to confirm"]]
+    assert checked.page().findings[0].startswith("Nothing could be checked.")
+
+
+def test_a_flip_to_an_answer_that_the_data_never_got_is_seen():
+    data = pd.DataFrame({"race": ["Black", "White"] * 40, "pay": [1, 0] * 40})
+
+    def model(table):
+        return np.where((table.race == "White") & (table.pay > 0), "yes", "no")
+
+    assert statuses(check_rules(USE, data, model))["flip"] == "violation"
+
+
+def test_the_page_opens_with_the_worst_and_says_a_thing_once():
+    rules = read_rules(
+        "Never use sex. Never use age. "
+        "The selection rate of any sex must be at least 80% of the best."
+    )
+    page = check_rules(rules, hirings(["yes", "yes"], ["no", "yes"]), decision="outcome").page()
+    tally, violation, unchecked = page.findings
+    assert tally == "Of 3 rules, 1 is violated (R3) and 2 need review (R1 and R2)."
+    assert violation.startswith(
+        "R3 is violated for sex. In group F, 50.0% are favoured (100 of 200)"
+    )
+    assert violation.endswith('at least 80% of the best."')
+    assert unchecked.startswith("R1 and R2 need review. Not checked")
+    assert page.caveats[0] == "Favourable means an answer of yes, and not no."
+    assert set(page.charts[0].data["least"]) == {0.8}

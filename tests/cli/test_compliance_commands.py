@@ -1,7 +1,9 @@
 from pathlib import Path
+from zipfile import ZipFile
 
 import pandas as pd
 import pytest
+from pypdf import PdfWriter
 
 
 @pytest.fixture
@@ -53,19 +55,64 @@ def test_an_untidy_table_gives_the_same_check(cli, rules, tmp_path):
 def test_a_check_with_no_protected_field_passes_nothing(cli, rules, tmp_path):
     (tmp_path / "d.csv").write_text("pay,hired\n1,yes\n2,no\n")
     (tmp_path / "m.py").write_text("def model(table):\n    return table.pay > 1\n")
-    checked = cli("rules check r.toml d.csv --model m.py:model --out check")
+    checked = cli("rules check r.toml d.csv --model m.py:model --out check --no-report")
     assert checked.status == 0
     assert set(pd.read_csv("check/verdicts.csv")["status"]) == {"review"}
     assert cli("report check").status == 0
 
 
-def test_your_own_attribute_survives_xacml_and_a_move(cli, tmp_path, monkeypatch):
-    (tmp_path / "here").mkdir()
-    monkeypatch.chdir(tmp_path / "here")
-    Path("words.toml").write_text('[attributes.class]\nterms = ["social class"]')
+def test_your_own_attribute_survives_xacml_and_needs_no_other_file(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("words.toml").write_text('[vocabulary.class]\nterms = ["social class"]')
     Path("policy.txt").write_text("Never use social class.")
     assert cli("rules read policy.txt --vocabulary words.toml --out a.toml").status == 0
     assert cli("rules export a.toml --out a.xml").status == 0
-    assert cli("rules import a.xml --vocabulary words.toml --out b/b.toml").status == 0
-    monkeypatch.chdir((tmp_path / "here").rename(tmp_path / "there"))
+    assert cli("rules import a.xml --out b/b.toml").status == 0
+    Path("words.toml").unlink()
     assert "forbidden" in cli("rules map b/b.toml --input social_class").out
+
+
+def of_size(size):
+    def write(path):
+        with path.open("wb") as file:
+            file.truncate(size)
+
+    return write
+
+
+def of_text(text):
+    return lambda path: path.write_text(text)
+
+
+def long_pdf(path):
+    writer = PdfWriter()
+    for _ in range(2001):
+        writer.add_blank_page(9, 9)
+    writer.write(path)
+
+
+def word_file(path):
+    with ZipFile(path, "w") as archive:
+        archive.writestr("word/document.xml", "Never use race.")
+
+
+@pytest.mark.parametrize(
+    ("command", "write", "words"),
+    [
+        ("rules read a.txt", of_text("a" * 5_000_001), "limit of 5,000,000 characters"),
+        ("rules read a.pdf", long_pdf, "limit of 2,000 pages"),
+        ("rules read a.docx", word_file, "Save it as text or PDF"),
+        ("rules map a.toml", of_size(20_000_001), "limit of 20,000,000 bytes"),
+        ("rules map a.toml", of_text("rules = " + "[" * 5000), "too deeply"),
+        ("rules import a.xml", of_size(20_000_001), "limit of 20,000,000 bytes"),
+        ("rules import a.xml", of_text("<a>" * 5000 + "</a>" * 5000), "depth"),
+        ("ledger list a.ledger", of_size(500_000_001), "limit of 500,000,000 bytes"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_past_a_limit_is_refused(cli, tmp_path, monkeypatch, command, write, words):
+    monkeypatch.chdir(tmp_path)
+    write(Path(command.split()[-1]))
+    status, _, message = cli(command)
+    assert status == 2
+    assert words in message

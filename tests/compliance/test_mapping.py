@@ -2,9 +2,9 @@ import pandas as pd
 import pytest
 
 from abm_fair.compliance import map_fields
-from abm_fair.compliance.fields.mapping import read_ontology
 from abm_fair.compliance.reading.drafts import draft
 from abm_fair.compliance.rules import Rulebook
+from abm_fair.compliance.vocabulary import Words
 from abm_fair.errors import InputError
 
 RULES = [{"effect": "forbid_use", "attributes": ["sex", "religion"]}]
@@ -20,6 +20,11 @@ def test_declared_inputs():
     assert found == {"Sexo": "forbidden", "v2": "withheld", "q3": "unreviewed", "age": "no ban"}
 
 
+def test_a_mistyped_input_does_not_pass_for_a_withheld_field():
+    with pytest.raises(InputError, match="Did you mean 'Sexo'"):
+        map_fields(RULES, DATA, inputs=["sexxo"])
+
+
 def test_an_opaque_model_is_assumed_to_read_everything():
     table = map_fields(RULES, DATA, codebook={"Q3": "How often do you attend church?"})
     assert set(table["read"]) == {"assumed"}
@@ -30,7 +35,7 @@ def test_an_opaque_model_is_assumed_to_read_everything():
 def test_concepts_inherit_from_broader_ones(tmp_path):
     file = tmp_path / "concepts.toml"
     file.write_text('Person = ["Geschlecht", "Hobby"]\nFaith = ["Rite"]\nRite = ["Fasting"]')
-    found = statuses(map_fields(RULES, ontology=read_ontology(file)))
+    found = statuses(map_fields(RULES, ontology=file))
     forbidden = {concept for concept, status in found.items() if status == "forbidden"}
     assert forbidden == {"Geschlecht", "Faith", "Rite", "Fasting"}
     assert found["Hobby"] == "unreviewed"
@@ -49,25 +54,8 @@ def test_the_rule_file_has_the_last_word():
     assert found == {"Sexo": "permitted", "v2": "reviewed", "q3": "forbidden", "age": "no ban"}
 
 
-def test_a_vocabulary_of_your_own_serves_documents_and_fields(tmp_path):
-    words = tmp_path / "words.toml"
-    words.write_text('[attributes.class]\nterms = ["social class"]\n[attributes.sex]\ncodes = "q3"')
+def test_a_vocabulary_of_your_own_serves_documents_and_fields():
+    words = {"class": Words(terms=["social class"]), "sex": Words(codes=["q3"])}
     book = draft("A model must not use social class or gender.", words)
     table = map_fields(book, inputs=["SocialClass", "q3", "sex", "pay"])
     assert list(table["status"]) == ["forbidden"] * 3 + ["unreviewed"]
-
-
-@pytest.mark.parametrize(
-    ("contents", "message"),
-    [
-        ({"rules": [{"effect": "forbid_use", "attributes": ["raec"]}]}, "Did you mean 'race'"),
-        ({"rules": [{"effect": "forbid_use"}]}, "give its attributes"),
-        ({"rules": [RULES[0] | {"threshold": 0.8}]}, "threshold belongs to"),
-        ({"rules": [RULES[0] | {"id": "A"}] * 2}, "2 rules have the id"),
-        ({"rules": RULES, "fields": {"g": "sx"}}, "Did you mean 'sex'"),
-        ({}, "no rules"),
-    ],
-)
-def test_a_mistaken_rule_file_says_why(contents, message):
-    with pytest.raises(InputError, match=message):
-        Rulebook.of(Rulebook.read(contents))

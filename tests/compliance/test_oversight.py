@@ -1,3 +1,5 @@
+from collections import namedtuple
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ import abm_fair
 from abm_fair.compliance import ViolationError, read_rules
 from abm_fair.compliance.rules import Rulebook
 from abm_fair.compliance.watching.breaches import over_time
+from abm_fair.compliance.watching.views import watched_view
 from abm_fair.history import History
 
 USE = read_rules("A lender must not consider race.")
@@ -43,6 +46,13 @@ def test_what_a_policy_reads(policy, status):
     assert results.violated == (status == "violation")
 
 
+def test_a_view_that_keys_a_table_is_read_whole():
+    read = []
+    view = watched_view(namedtuple("View", "score group"), read.append)(3, "a")
+    assert {(3, "a"): True}[view]
+    assert read == ["score", "group"]
+
+
 def test_watching_changes_nothing_and_no_rules_watch_nothing():
     views = []
 
@@ -77,8 +87,8 @@ def test_findings_come_back_from_workers_and_stay_in_the_folder(root, tmp_path):
     abm_fair.run("lending", policy, rules=rules, jobs=2, out=tmp_path, report=False, **options)
     for again in (abm_fair.load(tmp_path), abm_fair.repeat(tmp_path)):
         pd.testing.assert_frame_equal(again.verdicts, here.verdicts)
-        assert again.record() == here.record()
-    assert here.page().findings[0].startswith("Violated: R1, R2.")
+        assert again._record() == here._record()
+    assert here.page().findings[0].startswith("Of 2 rules, 2 are violated (R1 and R2).")
     with pytest.raises(abm_fair.InputError, match="other rules"):
         abm_fair.run("lending", policy, out=tmp_path, **options)
 
@@ -124,4 +134,4 @@ def test_a_starved_district_breaches_in_the_pipeline():
     cases = history.agents.assign(done=history.first("completion") >= 0)
     done = cases[history.first("report") >= 0].groupby("district")["done"].mean()
     assert results.violated
-    assert f"{done.min() / done.max():.3f} times" in results.verdicts["finding"][0].split("end:")[1]
+    assert f"{done.min() / done.max():.3f}" in results.verdicts["finding"][0].split("At the end")[1]

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from abm_fair.compliance.checking import rates
+from abm_fair.compliance.checking.groups import groups_of
 from abm_fair.compliance.rules import Rule
 
 
@@ -31,10 +32,10 @@ def test_the_ratio_interval_covers_the_truth():
         ([("a", 500, 1000), ("b", 400, 1000)], "pass", "0.800"),
         ([("a", 500, 1000), ("b", 399, 1000)], "violation", "0.798"),
         ([("a", 50, 100), ("b", 0, 100)], "violation", "0.000"),
-        ([("a", 50, 100), ("b", 0, 2)], "review", "too few"),
-        ([("a", 50, 100), ("b", 45, 100), ("c", 1, 1)], "pass", "rate of group a"),
-        ([("a", 21, 30), ("b", 690, 1000), ("c", 540, 1000)], "violation", "c is"),
-        ([("a", 21, 30), ("b", 620, 1000), ("c", 540, 1000)], "review", "c is"),
+        ([("a", 50, 100), ("b", 0, 2)], "review", "could be chance"),
+        ([("a", 50, 100), ("b", 45, 100), ("c", 1, 1)], "pass", "in group a"),
+        ([("a", 21, 30), ("b", 690, 1000), ("c", 540, 1000)], "violation", "In group c"),
+        ([("a", 21, 30), ("b", 620, 1000), ("c", 540, 1000)], "review", "In group c"),
         ([("a", 9, 9), ("b", 9, 9)], "pass", "1.000"),
         ([("a", 0, 50), ("b", 0, 50)], "review", "no ratio"),
         ([("a", 5, 50), ("b", 0, 0)], "review", "fewer than two"),
@@ -42,15 +43,23 @@ def test_the_ratio_interval_covers_the_truth():
 )
 def test_verdicts_at_the_edges(groups, status, words):
     found = rates.judge(
-        compared(*groups), Rule(effect="forbid_disparity", attributes=["sex"]), "favoured"
+        compared(*groups), Rule(effect="forbid_disparity", attributes=["sex"]), "are favoured"
     )
     assert found[0] == status
     assert words in found[1]
 
 
 def test_groups_of_numbers_dates_and_untidy_labels():
-    assert list(rates.groups_of(pd.Series(range(100))).cat.categories)[-1] == "75 to 99"
+    assert list(groups_of(pd.Series(range(100)), "age").cat.categories)[-1] == "75 to 99"
     born = pd.Series(pd.date_range("1950-01-01", periods=200, freq="40D").strftime("%d/%m/%Y"))
-    assert list(rates.groups_of(born).value_counts()) == [50] * 4
-    labels = rates.groups_of(pd.Series(["Male", "male ", "Male", None, "F"]))
+    assert list(groups_of(born, "age").value_counts()) == [50] * 4
+    labels = groups_of(pd.Series(["Male", "male ", "Male", None, "F"]), "sex")
     assert labels.value_counts().to_dict() == {"Male": 3, "F": 1}
+
+
+def test_postcodes_are_groups_and_latitudes_are_quarters():
+    postcodes = pd.Series([*range(10001, 10021), None])
+    assert list(groups_of(postcodes, "location").cat.categories) == list(
+        map(str, range(10001, 10021))
+    )
+    assert groups_of(postcodes / 250, "location").nunique() == 4

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from abm_fair.compliance import read_rules
+from abm_fair.compliance.reading.documents import read_document
 from abm_fair.compliance.reading.drafts import draft
-from abm_fair.compliance.reading.passages import read_document
 from abm_fair.errors import InputError
 
 LINES = Path(__file__).with_name("clauses.txt").read_text(encoding="utf-8").splitlines()
@@ -42,7 +42,8 @@ def test_a_markdown_policy_with_a_list_and_a_defined_term():
         "A **prohibited basis** means race, religion\nor marital status.\n\n"
         "Staff must not rank applicants on a prohibited basis.\n\n"
         "A model must not use:\n\n- age\n- *language*\n- [postcode](http://example.org)\n\n"
-        "We publish the gender of our board.\n"
+        "We publish the gender of our board.\n",
+        {},
     )
     assert said(book.rules) == ["use: marital_status race religion", "use: age language location"]
     assert book.rules[1].sentence == "A model must not use: age; language; postcode"
@@ -75,6 +76,33 @@ def test_thresholds(words, ratio):
     assert (rule.effect, rule.threshold) == ("forbid_disparity", ratio)
 
 
+@pytest.mark.parametrize(("words", "ratio"), [("within 5%", 0.95), ("within 10%", 0.9)])
+def test_a_margin_is_a_ratio(words, ratio):
+    [rule] = read_rules(f"The approval rate of each sex must be {words} of the highest.")
+    assert rule.threshold == ratio
+
+
+CLAUSES_OF_A_POLICY = [
+    "The tool must not use race.",
+    "The selection rate of any sex must be at least 80% of the highest.",
+    "Recruiters may consider age.",
+    "Address must not be used.",
+]
+
+
+@pytest.mark.parametrize(
+    "layout", ["\n3.{} {}", " 3.{} {}", "\n3.{}.\t{}", "\n3.1.{} {}", "\n{}. {}", "\n| {} | {} |"]
+)
+def test_numbered_clauses_stay_apart_however_they_are_laid_out(layout):
+    text = "3. Screening" + "".join(map(layout.format, range(1, 5), CLAUSES_OF_A_POLICY))
+    assert said(read_rules(text)) == ["use: race", "disparity: sex", "permit: age", "use: location"]
+
+
+def test_a_paragraph_needs_no_empty_line_before_it():
+    text = "Screening\nThe tool must not use:\n•\trace\n•\tage\nStaff may consider disability\n"
+    assert said(read_rules(text)) == ["use: age race", "permit: disability"]
+
+
 def test_an_exception_is_kept_and_its_attributes_are_not_banned():
     [rule] = read_rules("A lender must not use race, unless the applicant's age is in doubt.")
     assert rule.attributes == ["race"]
@@ -83,7 +111,7 @@ def test_an_exception_is_kept_and_its_attributes_are_not_banned():
 
 def test_the_loomis_question_is_listed_for_review(shared):
     rows = map(json.loads, (shared / "compliance/clauses.jsonl").read_text().splitlines())
-    book = draft(next(row["text"] for row in rows if "Loomis" in row["source"]))
+    book = draft(next(row["text"] for row in rows if "Loomis" in row["source"]), {})
     assert not book.rules
     assert "gender" in " ".join(book.review)
 
@@ -105,7 +133,5 @@ def test_a_pdf_reads_like_its_text(tmp_path):
         read_document(tmp_path / "broken.pdf")
 
 
-def test_empty_and_oversized_documents():
+def test_an_empty_document_has_no_rules():
     assert read_rules("") == []
-    with pytest.raises(InputError, match="limit"):
-        read_rules("a" * 5_000_001)

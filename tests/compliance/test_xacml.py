@@ -12,6 +12,7 @@ BOOK = Rulebook.read(
         "draft": True,
         "on_access": "block",
         "fields": {"group": "race", "a<b": "none", "pay": "income"},
+        "vocabulary": {"social class": {"terms": ["caste, or class"]}, "sex": {"codes": ["q3"]}},
         "rules": [
             {"effect": "forbid_use", "attributes": ["race", "age"], "sentence": "No <b> & \0 ]]>"},
             {"effect": "forbid_use", "refers_to": "prohibited basis", "exception": "unless ü"},
@@ -20,6 +21,15 @@ BOOK = Rulebook.read(
         ],
     }
 )
+
+
+@pytest.fixture
+def imported(tmp_path):
+    def read(text):
+        (tmp_path / "policy.xml").write_text(text, "utf-8")
+        return from_xacml(tmp_path / "policy.xml")
+
+    return read
 
 
 def test_an_export_is_valid_against_the_oasis_schema(shared):
@@ -32,10 +42,8 @@ def test_an_export_is_valid_against_the_oasis_schema(shared):
     assert policy.find("*[@RuleId='R3']/{*}ObligationExpressions") is not None
 
 
-def test_rules_survive_both_file_formats(tmp_path):
-    (tmp_path / "rules.toml").write_text(
-        from_xacml(to_xacml(BOOK).encode()).toml(tmp_path), "utf-8"
-    )
+def test_rules_survive_both_file_formats(tmp_path, imported):
+    (tmp_path / "rules.toml").write_text(imported(to_xacml(BOOK)).toml(), "utf-8")
     again = Rulebook.of(tmp_path / "rules.toml")
     assert again.model_dump() == BOOK.model_dump()
     assert again.fingerprint == BOOK.fingerprint
@@ -53,12 +61,12 @@ def test_rules_survive_both_file_formats(tmp_path):
         ("</Policy>", "", "not valid XML"),
     ],
 )
-def test_what_we_do_not_write_is_refused_by_name(old, new, named):
+def test_what_we_do_not_write_is_refused_by_name(imported, old, new, named):
     with pytest.raises(InputError, match=named):
-        from_xacml(to_xacml(BOOK).replace(old, new, 1).encode())
+        imported(to_xacml(BOOK).replace(old, new, 1))
 
 
-def test_no_conformance_policy_is_misread_as_ours(shared):
+def test_no_conformance_policy_is_misread_as_ours(shared, imported):
     for line in (shared / "compliance/xacml/conformance.jsonl").read_text().splitlines():
         with pytest.raises(InputError, match="outside the XACML"):
-            from_xacml(json.loads(line)["policy"].encode())
+            imported(json.loads(line)["policy"])

@@ -8,6 +8,7 @@ import pytest
 
 import abm_fair
 from abm_fair.compliance import Ledger
+from abm_fair.compliance.ledger import proofs
 from abm_fair.compliance.rules import Rulebook
 from abm_fair.compliance.xacml import from_xacml
 from abm_fair.experiments.scenarios import Scenario
@@ -62,5 +63,6 @@ def test_scenario_files_open(file, key, value):
 def test_a_ledger_still_verifies_and_its_rules_keep_their_fingerprint():
     ledger = Ledger(FOLDER / "bank.ledger")
     assert ledger.verify(FOLDER / "bank.pub") == 1
-    books = Rulebook.of(FOLDER / "rules.toml"), from_xacml((FOLDER / "policy.xml").read_bytes())
+    assert proofs.verify(FOLDER / "proof.json", FOLDER / "bank.pub", None)
+    books = Rulebook.of(FOLDER / "rules.toml"), from_xacml(FOLDER / "policy.xml")
     assert {book.fingerprint for book in books} == {ledger.entries()[0]["rules"]}

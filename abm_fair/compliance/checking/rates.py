@@ -1,49 +1,23 @@
 """Rates by group, with their gaps and ratios, and when a ratio breaks a rule."""
 
+from collections.abc import Iterator
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from abm_fair.compliance.rules import Rule
-from abm_fair.compliance.verdicts import Status
-from abm_fair.logs.dates import ORDERS, read_dates
-from abm_fair.logs.spelling import read_labels
+from abm_fair.compliance.rules import Rule, least_ratio
+from abm_fair.compliance.verdicts import NOT_CHECKED, Status
 
 FEWEST = 30
 """A smaller group is still reported, but others are not measured against it."""
-MOST_GROUPS = 100
-_MOST_NUMBERS = 12
 _ROUNDING = 1e-12
 
 
 def critical(comparisons: int = 1) -> float:
     """Return the normal deviate that so many comparisons together pass 5% of the time."""
     return NormalDist().inv_cdf(1 - 0.025 / max(1, comparisons))
-
-
-def groups_of(column: pd.Series) -> pd.Series:
-    """Return labels to compare. Many numbers or dates become quarters; rare labels are pooled."""
-    if column.dtype.kind == "O" and column.astype("str").nunique() > MOST_GROUPS:
-        column = _as_dates(column)
-    if column.dtype.kind in "iufM" and column.nunique() > _MOST_NUMBERS:
-        quarter = np.ceil(4 * column.rank(pct=True, method="max"))
-        ends = column.groupby(quarter).agg(["min", "max"])
-        write = "{:%Y-%m-%d} to {:%Y-%m-%d}" if column.dtype.kind == "M" else "{:.6g} to {:.6g}"
-        names = {at: write.format(low, high) for at, low, high in ends.itertuples()}
-        return quarter.map(names).astype(pd.CategoricalDtype(list(dict.fromkeys(names.values()))))
-    labels = read_labels(column.astype("str"))
-    if len(labels.cat.categories) > MOST_GROUPS:
-        rare = labels.notna() & ~labels.isin(labels.value_counts().index[: MOST_GROUPS - 1])
-        return labels.astype("str").mask(rare, "(all others)").astype("category")
-    return labels
-
-
-def _as_dates(column: pd.Series) -> pd.Series:
-    read = read_dates(column.astype("str"))
-    suited = (read[order] for order in ORDERS if (read[order].notna() | read["absent"]).all())
-    return next(suited, column)
 
 
 def wilson(rate: Any, size: Any, z: float) -> tuple[Any, Any]:
@@ -57,9 +31,9 @@ def compare(counts: pd.DataFrame, looks: int = 1) -> pd.DataFrame:
 
     `counts` has ``group``, ``count`` and ``n``, and may have ``effective``: what ``n`` is worth
     in independent cases. Intervals are Wilson's at 95%, combined for the gap as Newcombe does and
-    for the ratio as Donner and Zou do. ``proven_higher`` is the highest rate,
-    or else the surest high one, if the gap to it is significant after allowing for every pair of
-    groups and for so many `looks`.
+    for the ratio as Donner and Zou do. ``proven_higher`` is the highest rate, or else the surest
+    high one, if the gap to it is significant after allowing for every pair of groups and for so
+    many `looks`.
     """
     table = counts[counts["n"] > 0].reset_index(drop=True)
     size = table.pop("effective") if "effective" in table else table["n"]
@@ -96,39 +70,60 @@ def compare(counts: pd.DataFrame, looks: int = 1) -> pd.DataFrame:
     )
 
 
-def judge(compared: pd.DataFrame, rule: Rule, verb: str) -> tuple[Status, str]:
+def judge(compared: pd.DataFrame, rule: Rule, predicate: str) -> tuple[Status, str]:
     """Return the verdict on one comparison of groups, and say it of the lowest that matters.
 
-    Falling short is a violation only where chance does not explain the gap.
+    Falling short is a violation only where chance does not explain the gap. `predicate` says
+    what the counted cases do, as in "are approved".
     """
     others = compared[compared["group"] != compared["reference"]]
     if others.empty:
-        return "review", "Not checked: there are fewer than two groups to compare."
+        return "review", f"{NOT_CHECKED}: there are fewer than two groups to compare."
     if others["ratio"].isna().all():
-        return "review", f"No group is {verb} at all, so there is no ratio."
+        return "review", f"No cases {predicate} at all, so there is no ratio."
     breaches = others[breaking(others, rule)]
     worst = (others if breaches.empty else breaches).nsmallest(1, "ratio").iloc[0]
     finding = (
-        f"Group {worst['group']} is {verb} at {worst['ratio']:.3f} times the rate of group "
-        f"{worst['reference']} ({worst['ratio_low']:.3f} to {worst['ratio_high']:.3f}; "
-        f"{worst['count']:,.0f} of {worst['n']:,.0f} cases)"
+        f"In group {worst.group}, {worst.estimate:.1%} {predicate} ({worst['count']:,.0f} of "
+        f"{worst.n:,.0f}), against {worst.estimate - worst.gap:.1%} in group {worst.reference}: "
+        f"{'; '.join(_measured(worst, rule))}."
     )
-    asked = [f"a ratio of at least {rule.least_ratio:.3g}"] * bool(rule.least_ratio)
-    if rule.tolerance is not None:
-        finding += f", a gap of {-100 * worst['gap']:.1f} points"
-        asked.append(f"a gap of at most {100 * rule.tolerance:g} points")
-    finding += f". The rule asks for {' and '.join(asked)}."
     if not breaches.empty:
         return "violation", finding
-    if falls_short(worst["estimate"], worst["estimate"] - worst["gap"], rule):
-        return "review", f"{finding} There are too few cases to rule out chance."
+    if falling_short(worst, rule):
+        return (
+            "review",
+            f"{finding} Among {len(compared)} groups of these sizes, that could be chance.",
+        )
     return "pass", finding
 
 
-def breaking(compared: pd.DataFrame, rule: Rule) -> pd.Series:
-    return falls_short(compared["estimate"], compared["proven_higher"], rule)
+def _measured(row: pd.Series, rule: Rule) -> Iterator[str]:
+    if least := least_ratio(rule):
+        yield f"a ratio of {ratio_of(row)}, where at least {least:.3g} is required"
+    if rule.tolerance is not None:
+        yield (
+            f"a gap of {0 - 100 * row.gap:.1f} points ({-100 * row.gap_high:.1f} to "
+            f"{-100 * row.gap_low:.1f}), where at most {100 * rule.tolerance:g} are allowed"
+        )
 
 
-def falls_short(rate: Any, higher: Any, rule: Rule) -> Any:
+def ratio_of(row: pd.Series) -> str:
+    return f"{row.ratio:.3f} ({row.ratio_low:.3f} to {row.ratio_high:.3f})"
+
+
+def least_rate(highest: Any, rule: Rule) -> Any:
+    """Return the lowest rate that a rule allows beside the highest."""
     widest = np.inf if rule.tolerance is None else rule.tolerance
-    return (rate + _ROUNDING < rule.least_ratio * higher) | (rate + _ROUNDING < higher - widest)
+    return np.maximum(least_ratio(rule) * highest, highest - widest)
+
+
+def falling_short(compared: Any, rule: Rule) -> Any:
+    """Tell which rates are lower than the rule allows, by chance or not."""
+    rate = compared["estimate"]
+    return rate + _ROUNDING < least_rate(rate - compared["gap"], rule)
+
+
+def breaking(compared: pd.DataFrame, rule: Rule) -> pd.Series:
+    """Tell which rates are lower than the rule allows, beside one that is higher beyond chance."""
+    return compared["estimate"] + _ROUNDING < least_rate(compared["proven_higher"], rule)

@@ -5,18 +5,13 @@ from collections.abc import Container, Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from abm_fair.compliance.vocabulary import Vocabulary, built_in, fold
+from abm_fair.compliance.lexicon import fold
+from abm_fair.compliance.vocabulary import Vocabulary, built_in
 
 MOST_VALUES = 50
 _LONGEST = 200
 _MOSTLY = 0.7
-_BLANK = re.compile(
-    r"|[\W\d]+|n/?a|nan|none|null|<na>|others?|otros?|outros?|autres?|sonstige|unknown|missing"
-    r"|refused"
-    r"|yes|no|y|n|true|false|ja|nein|si|sim|nao|oui|non|u|x|not "
-    r"(?:applicable|available|stated|reported)"
-    r"|prefer not.*|declined?.*|don.?t know|information not provided.*"
-)
+_WITHHELD = re.compile(r"[\W\d]*|(?:prefer not|decline|information not provided).*")
 _OF_PEOPLE = {"age", "identity", "sex", "race", "language", "health", "disability"}
 """Attributes whose words also describe things, as in ``loan_age`` and ``product_name``."""
 _FEW_VALUES = {"race", "sex", "marital_status", "religion"}
@@ -45,7 +40,9 @@ def match_field(
         fold(str(value)[:_LONGEST]).replace("_", " ").strip()
         for value in islice(values, MOST_VALUES)
     )
-    telling = [text for text in dict.fromkeys(texts) if not _BLANK.fullmatch(text)]
+    telling = [
+        t for t in dict.fromkeys(texts) if t not in vocabulary.blanks and not _WITHHELD.fullmatch(t)
+    ]
     shares = _shares(telling, vocabulary)
     words = _words(str(name)[:_LONGEST])
     in_words = sum(bool(re.search(r"[a-z]{4}", text)) for text in telling) > 1
@@ -59,7 +56,7 @@ def match_field(
             if shares[attribute] or not doubted:
                 return Match(attribute, evidence)
     for attribute in _inside(words, vocabulary):
-        usual = [value.strip() for value in vocabulary.attributes[attribute].values]
+        usual = vocabulary.attributes[attribute].values
         if len(telling) > 1 and all(any(u.startswith(text) for u in usual) for text in telling):
             return Match(attribute, "values")
     enough = shares[best] >= _MOSTLY and (len(telling) > 1 or bool(re.search(r"[\d@]", telling[0])))
@@ -95,7 +92,7 @@ def _shares(values: list[str], vocabulary: Vocabulary) -> dict[str, float]:
 
 def _named(words: list[str], vocabulary: Vocabulary) -> Iterator[str]:
     """Yield the attributes that some words could name, the likeliest first."""
-    roles, endings = vocabulary.plain["roles"], vocabulary.plain["endings"]
+    roles, endings = vocabulary.roles, vocabulary.endings
     letters = [word for word in words if not word.isdigit()]
     core = [word for word in letters if word not in roles]
     bare = [word for word in core if word not in endings]
@@ -128,7 +125,7 @@ def _stems(word: str, vocabulary: Vocabulary) -> Iterator[str]:
     A role of one or two letters makes too many other words (wage, usage), so it needs a longer
     stem. A long stem needs no known role or ending, only room for a word beside it.
     """
-    roles, endings = vocabulary.plain["roles"], vocabulary.plain["endings"]
+    roles, endings = vocabulary.roles, vocabulary.endings
     heads = [cut for cut in range(len(word)) if not cut or word[:cut] in roles]
     tails = [cut for cut in range(len(word), 0, -1) if not word[cut:] or word[cut:] in endings]
     for head in heads:
@@ -156,6 +153,6 @@ def _ruled_out(
     rest = [word for word in words if word not in term]
     if vocabulary.vetoes[attribute].find(" ".join(rest)):
         return True
-    of_thing = bool({*rest, *(w.removesuffix("s") for w in rest)} & vocabulary.plain["things"])
-    of_person = any(len(word) > 3 and word in vocabulary.plain["roles"] for word in words)
+    of_thing = bool({*rest, *(w.removesuffix("s") for w in rest)} & vocabulary.things)
+    of_person = any(len(word) > 3 and word in vocabulary.roles for word in words)
     return attribute in _OF_PEOPLE and of_thing and not of_person

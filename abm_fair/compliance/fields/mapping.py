@@ -1,17 +1,22 @@
 """Which of a system's fields the rules bear on."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from abm_fair.compliance.fields.evidence import MOST_VALUES, Match, match_field
-from abm_fair.compliance.fields.sources import Codebook, Data, read_codebook, read_data
+from abm_fair.compliance.fields.sources import (
+    Data,
+    Described,
+    column_named,
+    read_codebook,
+    read_data,
+    read_ontology,
+)
 from abm_fair.compliance.rules import NOTHING, Rulebook, Rules
 from abm_fair.errors import InputError
 from abm_fair.logs.spelling import column_key
-from abm_fair.settings.files import read_toml
 
 _SAMPLE = 5_000
 _COLUMNS = ["field", "attribute", "evidence", "read", "rules", "status"]
@@ -22,34 +27,42 @@ def map_fields(
     data: Data | None = None,
     *,
     inputs: Sequence[str] | None = None,
-    ontology: Mapping[str, str] | None = None,
-    codebook: Codebook = None,
+    ontology: Described = None,
+    codebook: Described = None,
 ) -> pd.DataFrame:
     """Return each field with its attribute, whether the model reads it, and what the rules say.
 
     Without `inputs`, the model is assumed to read everything. For unstructured data, `ontology`
-    gives each concept that is extracted, with its broader concept or "". With nothing to go on,
-    the rows are the rules' attributes, for a person to confirm.
+    is a file or a dict of the concepts that are extracted, each with its broader concept or "".
+    With nothing to go on, the rows are the rules' attributes, for a person to confirm.
     """
-    book = Rulebook.of(rules)
-    if data is None and not inputs and not ontology:
+    book, concepts = Rulebook.of(rules), read_ontology(ontology)
+    if data is None and not inputs and not concepts:
         return _to_confirm(book)
-    values = {} if data is None else samples(read_data(data))
-    columns = {column_key(name): name for name in values}
-    declared = [columns.get(column_key(name), name) for name in inputs or ()]
-    fields = {name: values.get(name, []) for name in [*values, *(ontology or ()), *declared]}
-    found = matches(book, fields, read_codebook(codebook))
-    for concept in ontology or ():
-        inherited = (matches(book, {c: ()}).get(c) for c in _broader(concept, ontology or {}))
-        if concept not in found and (match := next(filter(None, inherited), None)):
+    values, declared = {}, [inputs] if isinstance(inputs, str) else list(inputs or ())
+    if data is not None:
+        table = read_data(data)
+        values, declared = samples(table), [str(column_named(name, table)) for name in declared]
+    reads = dict.fromkeys(values, "no" if inputs else "assumed")
+    reads |= dict.fromkeys([*concepts, *declared], "yes")
+    found = matches(book, {name: values.get(name, ()) for name in reads}, read_codebook(codebook))
+    for concept in concepts.keys() - found.keys():
+        known = (found.get(c) or matches(book, {c: ()}).get(c) for c in _broader(concept, concepts))
+        if match := next(filter(None, known), None):
             found[concept] = Match(match.attribute, "broader concept")
+    return field_statuses(book, found, reads)
+
+
+def field_statuses(
+    book: Rulebook, found: Mapping[str, Match], reads: Mapping[str, str]
+) -> pd.DataFrame:
+    """Tabulate the fields of `reads`, which says of each: yes, no, assumed or unknown."""
     rows = []
-    for field in fields:
+    for field, read in reads.items():
         attribute, evidence = found.get(field, (None, None))
-        read = "yes" if field in [*declared, *(ontology or ())] else "no" if inputs else "assumed"
-        bearing = [rule.id for rule in book.rules if attribute in rule.attributes]
-        status = _status(book, field, attribute, read != "no")
-        rows.append((field, attribute, evidence, read, ", ".join(bearing), status))
+        bearing = ", ".join(rule.id for rule in book.rules if attribute in rule.attributes)
+        status = _status(book, field, attribute, read)
+        rows.append((field, attribute, evidence, read, bearing, status))
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
@@ -80,24 +93,6 @@ def matches(
     return found
 
 
-def read_ontology(path: Path) -> dict[str, str]:
-    """Read a TOML file whose keys are concepts, and whose lists and tables are narrower ones."""
-
-    def narrower(broader: str, below: Any) -> Iterator[tuple[str, str]]:
-        if isinstance(below, dict):
-            for concept, rest in below.items():
-                yield concept, broader
-                yield from narrower(concept, rest)
-        elif isinstance(below, list):
-            for each in below:
-                yield from narrower(broader, each)
-        else:
-            yield str(below), broader
-
-    pairs = list(narrower("", read_toml(path)))
-    return dict(pairs) | {concept: broader for concept, broader in pairs if broader}
-
-
 def _broader(concept: str, ontology: Mapping[str, str]) -> Iterator[str]:
     seen = {concept, ""}
     while (concept := ontology.get(concept, "")) not in seen:
@@ -105,13 +100,13 @@ def _broader(concept: str, ontology: Mapping[str, str]) -> Iterator[str]:
         yield concept
 
 
-def _status(book: Rulebook, field: str, attribute: str | None, read: bool) -> str:
+def _status(book: Rulebook, field: str, attribute: str | None, read: str) -> str:
     if attribute is None:
         return "unreviewed"
     if attribute == NOTHING:
         return "reviewed"
     if book.bans(field, attribute):
-        return "forbidden" if read else "withheld"
+        return {"no": "withheld", "unknown": "to confirm"}.get(read, "forbidden")
     if book.frees(field):
         return "permitted"
     compared = any(attribute in rule.attributes for rule in book.having("forbid_disparity"))

@@ -1,21 +1,21 @@
-"""A user's data and codebook, from a file or as they are."""
+"""A user's data, codebook and ontology, from a file or as they are."""
 
 from collections.abc import Mapping
 from contextlib import suppress
-from hashlib import file_digest
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
-from abm_fair.compliance.verdicts import fingerprint_of
 from abm_fair.errors import InputError, unknown
 from abm_fair.logs.spelling import NO_VALUE, column_key
 from abm_fair.logs.tables import Table, read_table
+from abm_fair.settings.files import read_toml
 
 Data: TypeAlias = pd.DataFrame | str | PathLike[str]
-Codebook = Mapping[str, str] | str | PathLike[str] | None
+Described = Mapping[str, str] | str | PathLike[str] | None
+"""Names, each with a text: a codebook's description, or an ontology's broader concept."""
 
 
 def read_data(data: Data) -> pd.DataFrame:
@@ -28,15 +28,7 @@ def read_data(data: Data) -> pd.DataFrame:
     return pd.DataFrame({name: _typed(table, name) for name in table.cells}).reset_index(drop=True)
 
 
-def identify(data: Data) -> dict[str, str]:
-    """Return a data set's name and fingerprint. That of a file is its plain SHA-256."""
-    if isinstance(data, pd.DataFrame):
-        return {"name": "", "sha256": fingerprint_of(data)}
-    with Path(data).open("rb") as file:
-        return {"name": Path(data).name, "sha256": file_digest(file, "sha256").hexdigest()}
-
-
-def read_codebook(codebook: Codebook) -> Mapping[str, str]:
+def read_codebook(codebook: Described) -> Mapping[str, str]:
     """Return each field's description. A file has names in its first column, then descriptions."""
     if not isinstance(codebook, str | PathLike):
         return codebook or {}
@@ -44,6 +36,22 @@ def read_codebook(codebook: Codebook) -> Mapping[str, str]:
     if cells.shape[1] < 2:
         raise InputError(f"{codebook} needs a column of field names and one of descriptions.")
     return {name: " ".join(rest) for name, *rest in cells.itertuples(index=False)}
+
+
+def read_ontology(ontology: Described) -> Mapping[str, str]:
+    """Return each concept's broader one. In a TOML file, a concept's value holds narrower ones."""
+    if not isinstance(ontology, str | PathLike):
+        return ontology or {}
+    concepts: dict[str, str] = {}
+    ahead: list[tuple[str, Any]] = [("", read_toml(Path(ontology)))]
+    for broader, below in ahead:
+        if isinstance(below, list):
+            ahead += [(broader, each) for each in below]
+            continue
+        for concept, rest in (below if isinstance(below, dict) else {str(below): []}).items():
+            concepts[concept] = broader or concepts.get(concept, "")
+            ahead.append((concept, rest))
+    return concepts
 
 
 def column_named(name: str, data: pd.DataFrame) -> str:

@@ -5,12 +5,14 @@ from base64 import b64decode, b64encode
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
+from pathlib import Path
 from typing import NamedTuple, Self
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from abm_fair.errors import InputError
+from abm_fair.settings.files import read_text
 
 _ED25519 = b"\x01"
 _NAME = r"[^\s+\x00-\x1f]{1,200}"
@@ -24,6 +26,11 @@ class TamperingError(Exception):
 
 def encode(data: bytes) -> str:
     return b64encode(data).decode()
+
+
+def read_note(path: Path) -> str:
+    """Return a checkpoint as it was signed, whatever a shell or a mail program made of it."""
+    return "\n".join([*read_text(path).strip().splitlines(), ""])
 
 
 class Checkpoint(NamedTuple):

@@ -2,30 +2,34 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from abm_fair.compliance.rules import one_line
 from abm_fair.errors import InputError
-from abm_fair.settings.files import read_text
 
 MOST_CHARACTERS = 5_000_000
-MOST_PAGES = 2_000
 MOST_PASSAGE = 4_000
 """A sentence longer than this many characters is read in parts."""
 _DEEPEST = 6
 
 _LABEL = r"\((?:\d{1,3}[a-zA-Z]?|[a-zA-Z]{1,2}|[ivxIVX]{1,5})\)"
-_MARKER = re.compile(rf"(?:{_LABEL}|(?:\d{{1,3}}|[a-z])[.)](?= )|[-*+•▪◦\u2013](?= ))")
+_CLAUSE = r"\d{1,3}(?:\.\d{1,3}){1,5}"
+_CAPITAL = r"[\"“(]?[A-ZÄÖÜÉ§]"
+_MARKER = re.compile(
+    rf"{_LABEL}|{_CLAUSE}(?= {_CAPITAL})|(?:(?:\d{{1,3}}|[a-z])[.)]|[-*+•▪◦\u2013])(?= )"
+)
+_MARKUP = re.compile(
+    rf"^[> ]*>|\*\*|`|(?<!\S)[*_]+(?=\w)|(?<=\S)[*_](?!\w)|^\s*({_CLAUSE})\.(?=\s)"
+)
+"""Markdown's marks, and the point after the number of a clause."""
 _SHORT = r"Mrs|Abs|Art|art|Sec|sec|Inc|seq|Nos|Pub|vgl|bzw|gem|etc|par|Reg"
 _BREAK = re.compile(
     rf"(?:(?<=[:;.—\u2013])|(?<=--)|(?<=[;,] or)|(?<=[;,] and)|(?<=[;,] oder)) ?(?={_LABEL} ?[\w(])"
     r"|(?<=[:;]) (?=(?:\d{1,2}|[a-z])[.)] )"
     rf"|(?:(?<=[.?!])|(?<=[.?!][\"”)]))(?<!\b[A-Za-z]\.)(?<!\b(?:{_SHORT})\.)"
     r"(?<!\b(?:No|Nr|Mr|Ms|Dr|St|vs|cf)\.)(?<!^\d\.)(?<!^\d\d\.)(?<![:;] \d\.) "
-    r"(?=[\"“(]?[A-ZÄÖÜÉ§])"
+    rf"(?=(?:{_CLAUSE} )?{_CAPITAL})"
 )
-_OPEN = re.compile(r"(?:[:—\u2013-]|\w)$")
 _JOINED = re.compile(r"(?:;|[;,] (?:or|and|oder|und))$")
 
 
@@ -38,29 +42,12 @@ class Passage(NamedTuple):
         return f"{self.lead_in} {self.text}".strip()
 
 
-def read_document(path: Path) -> str:
-    """Return the text of a plain, Markdown or PDF file."""
-    if path.suffix.lower() != ".pdf" or not path.is_file():
-        return read_text(path)
-    from pypdf import PdfReader
-    from pypdf.errors import PyPdfError
-
-    try:
-        pages = PdfReader(path).pages
-        if len(pages) > MOST_PAGES:
-            raise InputError(f"{path} is over the limit of {MOST_PAGES:,} pages. Split it.")
-        text = "\n".join(page.extract_text() for page in pages)
-    except PyPdfError as error:
-        raise InputError(f"Cannot read {path} as a PDF: {error}. Save it as text.") from None
-    if not text.strip():
-        raise InputError(f"{path} has no text. If it is a scan, run it through OCR first.")
-    return text
-
-
 def passages(document: str) -> Iterator[Passage]:
     """Yield each sentence or item. A lead-in comes only with its items."""
     if len(document) > MOST_CHARACTERS:
-        raise InputError(f"The document is over the limit of {MOST_CHARACTERS:,} characters.")
+        raise InputError(
+            f"The document is over the limit of {MOST_CHARACTERS:,} characters. Split it."
+        )
     pieces = list(_pieces(document))
     opened: list[tuple[str, str]] = []  # The style of a list's markers, and its lead-in.
     for (style, text), (next_style, _) in zip(pieces, [*pieces[1:], ("", "")], strict=False):
@@ -69,13 +56,18 @@ def passages(document: str) -> Iterator[Passage]:
         if style and not opened:
             opened.append((style, ""))
         starts_list = next_style not in ("", style, *(each for each, _ in opened))
-        leads = _OPEN.search(text) and not _JOINED.search(text) and len(opened) < _DEEPEST
-        if starts_list and leads:
+        if starts_list and _leads(text, next_style) and len(opened) < _DEEPEST:
             opened.append((next_style, text))
         else:
             yield Passage(" ".join(lead_in for _, lead_in in opened if lead_in), text)
             if starts_list and opened and len(opened) < _DEEPEST:
                 opened.append((next_style, ""))
+
+
+def _leads(text: str, style: str) -> bool:
+    """Tell whether a text opens a list. Bare words above numbered clauses are only a heading."""
+    bare = text[-1].isalnum() and not style.startswith("clause") and not _JOINED.search(text)
+    return bare or text[-1] in ":—\u2013-"
 
 
 def _pieces(document: str) -> Iterator[tuple[str, str]]:
@@ -89,7 +81,7 @@ def _pieces(document: str) -> Iterator[tuple[str, str]]:
             style = _style(marker[0], last, indent) if marker else ""
             if marker:
                 last = marker[0]
-                piece = piece if marker[0][-1] in ".)" else piece[2:]
+                piece = piece[2:] if style.startswith("bullet") else piece
             if marker and found and style not in styles and _JOINED.search(found[-1][1][-1]):
                 found[-1][1].append(piece)  # Its list began in mid-sentence, and stays whole.
             else:
@@ -108,27 +100,32 @@ def _blocks(document: str) -> Iterator[tuple[int, str]]:
     lines: list[str] = []
     indent, gap = 0, False
     for raw in document.splitlines():
-        line = one_line(re.sub(r"^[> ]*>|\*\*|`|(?<!\S)[*_]+(?=\w)|(?<=\S)[*_](?!\w)", "", raw))
-        if not line or line.startswith("#"):
-            gap = True
-            if not (line := line.lstrip("# ")):
-                continue
+        line = one_line(_MARKUP.sub(r"\1", raw.replace("|", " ")))
+        if line.startswith("#") and (line := line.lstrip("# ")):
             line += "" if line[-1] in ".:?" else "."
-        carries_on = lines and (lines[-1][-1] in ":—," or line[0].islower())
-        if lines and (_MARKER.match(line) or (gap and not carries_on)):
+        apart = not line or raw.lstrip().startswith(("#", "|"))
+        if line and lines and _starts_block(lines[-1], line, gap or apart):
             yield indent, " ".join(lines)
             lines = []
-        if not lines:
-            indent = len(raw) - len(raw.lstrip())
-        lines.append(line)
-        gap = raw.startswith("#")
+        if line:
+            indent = indent if lines else len(raw) - len(raw.lstrip())
+            lines.append(line)
+        gap = apart
     if lines:
         yield indent, " ".join(lines)
+
+
+def _starts_block(last: str, line: str, gap: bool) -> bool:
+    """Tell a new paragraph or item from a wrapped line, which never follows a far shorter one."""
+    carries_on = last[-1] in ":—," or line[0].islower()
+    return bool(_MARKER.match(line)) or (not carries_on and (gap or 2 * len(last) < len(line)))
 
 
 def _style(marker: str, last: str, indent: int) -> str:
     """Return what the markers of one list share. After (h), (i) is a letter and no numeral."""
     label, before = marker.strip("()."), last.strip("().")
+    if "." in label:
+        return f"clause {label.count('.')}"
     if not label.isalnum():
         return f"bullet {indent}"
     follows = len(label) == len(before) == 1 and ord(label) == ord(before) + 1

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from abm_fair.compliance.checking import rates
+from abm_fair.compliance.checking.groups import groups_of
 from abm_fair.compliance.fields.mapping import matches, samples
 from abm_fair.compliance.rules import Rule, Rulebook
-from abm_fair.compliance.verdicts import NEEDS_TRUTH, Verdict, unchecked
+from abm_fair.compliance.verdicts import NEEDS_TRUTH, NOT_CHECKED, Status, Verdict, unchecked
 from abm_fair.errors import unknown
 from abm_fair.history import HIDDEN, History
 
@@ -17,7 +18,7 @@ LOOKS = 200
 _FAVOURS = {"approved": "declined", "admitted": "declined"}
 """The good outcomes that need no naming, each with its opposite."""
 _NEEDS_EVENTS = (
-    "Not checked: name the event that makes a case (among) and its good outcome (favoured)."
+    f"{NOT_CHECKED}: name the event that makes a case (among) and its good outcome (favoured)."
 )
 
 
@@ -37,28 +38,36 @@ def over_time(
     records = recorded(book, samples(people[shown].dropna(axis=1, how="all")))
     for verdict in unchecked(rule, "disparity", [a for names in records.values() for a in names]):
         yield verdict, None
-    verb = favoured if favoured.endswith("ed") else f"reaching {favoured}"
-    for field in (f for f, names in records.items() if set(names) & set(rule.attributes)):
-        counts = _counts(history, cases, favours, rates.groups_of(people[field]), rule.window)
-        final = counts["time"] == history.end  # This look has half of the 5% to itself.
-        last = rates.compare(counts[final], 2)
-        ratios = pd.concat([rates.compare(counts[~final], 2 * LOOKS), last], ignore_index=True)
-        status, finding = rates.judge(last, rule, verb)
-        time, finding = None, f"At the end: {finding}"
-        if (broken := rates.breaking(ratios, rule)).any():
-            time = float(ratios["time"][broken].min())
-            status, first = rates.judge(ratios[ratios["time"] == time], rule, verb)
-            at_the_end = finding.partition(" The rule asks")[0] * (time < history.end)
-            short = rates.falls_short(ratios["estimate"], ratios["estimate"] - ratios["gap"], rule)
-            unbroken = short.groupby(ratios["time"]).any().loc[:time][::-1].cummin()
-            since = unbroken.index[unbroken].min()
-            doubt = f", after a shortfall within chance that began {when(history, since)}"
-            finding = f"First breached {when(history, time)}{doubt * bool(since < time)}. "
-            finding = f"{finding}{first} {at_the_end}".strip()
-        yield (
-            Verdict(rule.id, "disparity", field, status, finding, time),
-            ratios.assign(rule=rule.id, field=field),
-        )
+    predicate = f"are {favoured}" if favoured.endswith("ed") else f"reach {favoured}"
+    for field, names in records.items():
+        if attribute := next((name for name in rule.attributes if name in names), None):
+            groups = groups_of(people[field], attribute)
+            counts = _counts(history, cases, favours, groups, rule.window)
+            final = counts["time"] == history.end  # This look has half of the 5% to itself.
+            looks = [rates.compare(counts[~final], 2 * LOOKS), rates.compare(counts[final], 2)]
+            ratios = pd.concat(looks, ignore_index=True).assign(rule=rule.id, field=field)
+            judged = _judge(ratios, rule, predicate, history)
+            yield Verdict(rule.id, "disparity", field, *judged), ratios
+
+
+def _judge(
+    ratios: pd.DataFrame, rule: Rule, predicate: str, history: History
+) -> tuple[Status, str, float | None]:
+    """Return the verdict at the first breach, with its time, or else the verdict at the end."""
+    last, broken = ratios[ratios["time"] == history.end], rates.breaking(ratios, rule)
+    if not broken.any():
+        return *rates.judge(last, rule, predicate), None
+    time = float(ratios["time"][broken].min())
+    short = rates.falling_short(ratios, rule).groupby(ratios["time"]).any()
+    unbroken = short.loc[:time][::-1].cummin()
+    finding = f"First breached {when(history, time)}"
+    if (since := unbroken.index[unbroken].min()) < time:
+        finding += f", after a shortfall that began {when(history, since)}"
+    finding += f". Then, {rates.judge(ratios[ratios['time'] == time], rule, predicate)[1]}"
+    if time < history.end and len(others := last.dropna(subset="ratio_low")):
+        lowest = others.nsmallest(1, "ratio").iloc[0]
+        finding += f" At the end, the lowest ratio is {rates.ratio_of(lowest)}."
+    return "violation", finding, time
 
 
 def recorded(book: Rulebook, fields: Mapping[str, Any]) -> dict[str, list[str]]:

@@ -10,10 +10,11 @@ from typing import Any, Self
 
 import pandas as pd
 
+from abm_fair.compliance.ledger.entries import record
 from abm_fair.compliance.rules import Rule, Rulebook
-from abm_fair.compliance.verdicts import Verdict, record, unchecked
+from abm_fair.compliance.verdicts import Verdict, alert, unchecked
 from abm_fair.compliance.watching.breaches import over_time, recorded, when
-from abm_fair.compliance.watching.monitor import alert, watched_view
+from abm_fair.compliance.watching.views import watched_view
 from abm_fair.engine import Decision, Record, World
 from abm_fair.history import History
 
@@ -76,10 +77,11 @@ class Overseer:
     def _wrap(self, decision: Decision, world: World) -> None:
         answer: Any = decision.answer
         first_read = self._first_read
+        blocking = self._book.having("forbid_use") if self._book.on_access == "block" else []
 
         def on_read(field: str) -> None:
             if field not in first_read:
-                for rule in self._book.having("forbid_use") * (self._book.on_access == "block"):
+                for rule in blocking:
                     if attribute := self._banned(field, rule):
                         message = alert(field, attribute, rule)
                         raise Blocked(f"Blocked at time {world.now:g}. {message}")
@@ -98,27 +100,31 @@ class Overseer:
             if not (attribute := self._banned(field, rule)):
                 continue
             if (time := self._first_read.get(field)) is not None:
-                finding = f"First read {when(history, time)}. {alert(field, attribute, rule)}"
+                finding = (
+                    f"It records {attribute}, and the policy first read it {when(history, time)}."
+                )
                 yield Verdict(rule.id, "access", field, "violation", finding, time)
             elif opaque := ", ".join(sorted(self._opaque & self._unreviewed)):
-                finding = f"The policy read {opaque}, which may show {field!r} and is not watched."
+                finding = f"The policy read {opaque}, which may show it and is not watched."
                 yield Verdict(rule.id, "access", field, "review", finding)
             else:
-                yield Verdict(rule.id, "access", field, "pass", f"The policy never read {field!r}.")
+                yield Verdict(rule.id, "access", field, "pass", "The policy never read it.")
 
 
 def record_of_run(manifest: Mapping[str, Any], findings: Sequence[Findings]) -> dict[str, Any]:
     """Return what a ledger keeps of a simulation. Its data is the settings, files and seed."""
 
     def digest(*keys: str) -> str:
-        return sha256(json.dumps([manifest[key] for key in keys]).encode()).hexdigest()
+        return sha256(
+            json.dumps([manifest[key] for key in keys], sort_keys=True).encode()
+        ).hexdigest()
 
     data = {"name": Path(manifest["scenario"]).name}
     model = {"name": ", ".join(policy["label"] for policy in manifest["policies"])}
     return record(
         manifest["rules"]["sha256"],
         data | {"sha256": digest("settings", "points", "inputs", "seed", "reps")},
-        model | {"code": digest("code")},
+        model | {"code": digest("code")[:16]},
         (field for each in findings for field in each.accessed),
         (verdict for each in findings for verdict in each.verdicts),
     )

@@ -1,0 +1,71 @@
+"""Where a text names an attribute: by a word for it, or by a term that the document defines."""
+
+import re
+from collections.abc import Iterable
+
+from abm_fair.compliance.lexicon import Lexicon, Mention
+from abm_fair.compliance.reading.cues import CUES
+from abm_fair.compliance.reading.statements import effect_of
+from abm_fair.compliance.vocabulary import Vocabulary
+
+
+class Glossary:
+    """A vocabulary, and the terms that a document's folded `texts` define by it."""
+
+    def __init__(self, words: Vocabulary, texts: Iterable[str]) -> None:
+        self._words, self._terms = words, Lexicon([])
+        self._defined: dict[str, set[str]] = {}
+        for text in texts:
+            if (term := _defined_in(text)) and not words.in_prose.find(term):
+                named = {each.label for each in self.mentions(text)} & words.attributes.keys()
+                self._defined |= {_singular(term): named} if named else {}
+        self._terms = Lexicon((term, term) for term in self._defined)
+
+    def meanings(self, labels: Iterable[str]) -> tuple[list[str], list[str]]:
+        """Return the attributes that some labels stand for, and the terms that nothing defines."""
+        names = {name for label in labels for name in self._defined.get(label, [label])}
+        known = self._words.attributes.keys()
+        return sorted(names & known), sorted(names - known)
+
+    def mentions(self, text: str) -> list[Mention]:
+        """Return the attributes and general terms in folded text, in order."""
+        found = [each for each in self._words.in_prose.find(text) if each.label]
+        sure = [
+            each.label[0] != "?"
+            or bool(CUES["ground"].search(text[max(0, each.start - 40) : each.start]))
+            or _stands_alone(text, each)
+            for each in found
+        ]
+        pairs = range(len(found) - 1)
+        for left in [*pairs, *reversed(pairs)]:
+            if CUES["listed"].fullmatch(text, found[left].end, found[left + 1].start):
+                sure[left] = sure[left + 1] = sure[left] or sure[left + 1]
+        named = [
+            m._replace(label=m.label.lstrip("?")) for m, s in zip(found, sure, strict=True) if s
+        ]
+        terms = [Mention(_singular(term[0]), *term.span()) for term in CUES["term"].finditer(text)]
+        return sorted({*named, *terms, *self._terms.find(text)}, key=lambda each: each.start)
+
+
+def _defined_in(text: str) -> str | None:
+    general, defined = CUES["term"].search(text), CUES["defines"].search(text[:300])
+    if general and re.search(r"\b(?:are|is|means?|includes?)\b", text) and not effect_of(text):
+        return general[0]
+    if defined and re.search(r"[\"“'\u2018]|\bterm\b", defined[0]):
+        return defined["term"]
+    return None
+
+
+def _singular(term: str) -> str:
+    return re.sub(
+        r"(?<=ss)es$|(?<![siu])s$", "", re.sub("ies$", "y", term.replace("bases", "basis"))
+    )
+
+
+def _stands_alone(text: str, mention: Mention) -> bool:
+    """Tell whether a term is a whole item of a list, or the subject of a short sentence."""
+    before, after = text[max(0, mention.start - 8) : mention.start], text[mention.end :][:12]
+    return bool(
+        re.search(r"(?:^|^[\d.]+ |[:;)—] ?)$", before)
+        and re.match(r"[,;.]|$| (?:must|may|shall|is) ", after)
+    )
