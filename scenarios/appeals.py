@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt
 
 from abm_fair.engine import Queue, Staff
-from abm_fair.models.pipeline import Pipeline, PipelineSettings
+from abm_fair.models.pipeline import Pipeline, PipelineSettings, cases_with
 from abm_fair.settings import Days
 
 
@@ -20,6 +20,8 @@ class AppealSettings(PipelineSettings):
 
 
 class AppealsOfficer(Staff):
+    """Hears appeals, oldest first, and reopens a case whose true risk is high enough."""
+
     def serve(self, case):
         settings = self.world.settings
         yield self.work(case.luck.exponential("hearing", settings.hearing))
@@ -29,9 +31,13 @@ class AppealsOfficer(Staff):
 
 
 class Appeals(Pipeline):
-    """A city service whose refusals can be appealed."""
+    """A city service whose refusals can be appealed.
+
+    A declined case appeals with odds that grow with the square of its site's income.
+    """
 
     Settings = AppealSettings
+    metrics = [*Pipeline.metrics, cases_with("appealed", "appeal_heard", "reopened")]
 
     def build(self):
         super().build()

@@ -36,6 +36,11 @@ class ContagionSettings(Settings):
 
 
 class Person(Agent):
+    """Susceptible, ill, recovered or vaccinated.
+
+    Each ill contact passes the illness on with the chance `infection` in a step.
+    """
+
     def __init__(self, world, name, community):
         super().__init__(world, name, community=community)
         self.state = "susceptible"
@@ -58,6 +63,8 @@ class Person(Agent):
 
 
 class Clinic(Agent):
+    """Sends vaccines to the people whom its policy chooses."""
+
     def send_vaccines(self):
         world = self.world
         for _ in range(world.settings.doses):
@@ -85,7 +92,7 @@ class AtRandom:
 
 
 class MostCentral:
-    """Of those, whoever has the highest eigenvector centrality. Ties go by lot."""
+    """Of the same people, whoever has the highest eigenvector centrality. Ties go by lot."""
 
     def vaccinate(self, view):
         return np.lexsort((view.lots, view.centrality, view.eligible))[-1]
@@ -121,7 +128,11 @@ per_person = partial(Definition, unit="share", among="people", bounds=(0, 1))
 
 
 class Contagion(World):
-    """An illness spreads between contacts, and a clinic chooses who gets its few vaccines."""
+    """An illness spreads between contacts, and a clinic chooses who gets its few vaccines.
+
+    One person starts ill. At each step vaccines are sent and arrive, then all fall ill or recover
+    at once.
+    """
 
     Settings = ContagionSettings
     policies = {"random": AtRandom, "centrality": MostCentral}

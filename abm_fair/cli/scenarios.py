@@ -1,10 +1,8 @@
-"""Commands about scenarios: list and new."""
+"""Commands about scenarios: list, new and describe."""
 
-import inspect
-from collections.abc import Callable
 from typing import Annotated, Any
 
-from typer import Argument, Typer
+from typer import Argument, Option, Typer
 
 from abm_fair.cli import flags, terminal
 
@@ -20,12 +18,13 @@ def list_(
 
     from abm_fair.experiments.scenarios import Scenario, installed
     from abm_fair.reporting import Table
+    from abm_fair.reporting.outline import usage
 
     for name in [scenario] if scenario else installed():
         found = Scenario.of(name)
         terminal.say(f"{name}: {_summary(found.world)}", "bold")
         policies = [
-            (_usage(key, make), _summary(make)) for key, make in found.world.policies.items()
+            (usage(key, make), _summary(make)) for key, make in found.world.policies.items()
         ]
         terminal.show_table(Table("Policies", pd.DataFrame(policies, columns=["policy", "rule"])))
         values = found.settings.model_dump(mode="json")
@@ -46,18 +45,26 @@ def new(scenario: flags.Scenario) -> None:
     print(Scenario.of(scenario).to_toml(), end="")
 
 
+@app.command()
+def describe(
+    scenario: flags.Scenario,
+    policy: Annotated[
+        str | None, Option(metavar="P", help="The policy to run, if not the scenario's own.")
+    ] = None,
+) -> None:
+    """Print the model's description by the ODD protocol, as Markdown. This runs it once."""
+    from abm_fair.experiments.plan import Plan
+    from abm_fair.experiments.scenarios import Scenario
+    from abm_fair.reporting import odd
+
+    plan = Plan.of(Scenario.of(scenario), [policy] if policy else [], [], kind="run")
+    print(odd.describe(plan), end="")
+
+
 def _summary(thing: Any) -> str:
-    return (inspect.getdoc(thing) or "").partition("\n")[0].replace("`", "")
+    from abm_fair.reporting.outline import paragraphs
 
-
-def _usage(name: str, make: Callable[..., Any]) -> str:
-    options = [
-        "NAME=..."
-        if p.kind is p.VAR_KEYWORD
-        else f"{key}={'...' if p.default is p.empty else p.default}"
-        for key, p in inspect.signature(make).parameters.items()
-    ]
-    return f"{name}:{','.join(options)}" if options else name
+    return "".join(paragraphs(thing)[:1]).replace("`", "")
 
 
 def _brief(value: Any) -> str:

@@ -7,7 +7,7 @@ import abm_fair
 from abm_fair.experiments.references import find
 from abm_fair.models.pipeline import Pipeline
 
-DAYS = {"days": 90}
+DAYS = {"days": 60}
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +54,6 @@ def test_a_case_that_is_declined_twice_waits_until_the_second_time(appeals):
     history = results.history(0)
     waits = (history.first("done") - history.first("report"))[history.first("report") < 28]
     assert waits == pytest.approx([2] * max(1, len(waits)))
-    assert "not counted as 0" in results.metrics.set_index("metric").note["cases_reopened"].iloc[0]
 
     class OnceOnly(find(f"{appeals.with_suffix('.py')}:Appeals")):
         def reopen(self, case, by):
@@ -65,6 +64,14 @@ def test_a_case_that_is_declined_twice_waits_until_the_second_time(appeals):
     expected = np.minimum(2, 30 - results.history(0).happened("report")["time"]).mean()
     assert total(results, "days_unresolved").estimate == pytest.approx(expected)
     assert total(results, "done").estimate == 0
+
+
+def test_a_replication_without_an_event_counts_as_none(appeals):
+    settings = one_stage(1, 10, pass_on=0) | {"appeal_odds": 0.1}
+    results = abm_fair.run(appeals, settings=settings, reps=8)
+    counts = [len(history.happened("appealed")) for _, history in results.histories()]
+    assert min(counts) == 0 < max(counts)
+    assert total(results, "cases_appealed")[["estimate", "n"]].tolist() == [np.mean(counts), 8]
 
 
 def test_the_officer_changes_nobody_elses_luck(results):

@@ -9,7 +9,7 @@ import abm_fair
 @pytest.fixture(scope="module")
 def run(root):
     return lambda policy=None, reps=1, **settings: abm_fair.run(
-        root / "scenarios/contagion.toml", policy, reps=reps, settings=settings
+        root / "scenarios/contagion.toml", policy, reps=reps, settings=settings, histories=reps == 1
     )
 
 

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from abm_fair.engine import Agent
+from abm_fair.engine import Agent, Draws
+from abm_fair.engine.draws import Block
 
 if TYPE_CHECKING:
     from abm_fair.models.admissions.model import Admissions
@@ -14,7 +15,12 @@ _OUTCOME = np.dtype([("round", int), ("group", int), ("score", float), ("succeed
 
 
 class Applicant(Agent):
-    """Pays to reach the published threshold whenever that costs no more than a place is worth."""
+    """Pays to reach the published threshold whenever that costs no more than a place is worth.
+
+    True scores are normal, clipped to between 0 and 1. Someone whose true score reaches
+    `eligible_from` succeeds if admitted, and paying does not change that. The price is the group's
+    `cost` times the shortfall on the test, and a place is worth 1.
+    """
 
     def __init__(
         self,
@@ -70,8 +76,8 @@ class College(Agent):
         admitted = [each for each in applicants if each.score >= self.threshold]
         declined = [each for each in applicants if each.score < self.threshold]
         if seats is not None and len(admitted) > seats:
-            lots = self.world.luck_of(admitted).uniform("lottery")
-            order = np.lexsort((lots, [-each.score for each in admitted]))
+            lots = luck_of(admitted, self.world.draws).uniform("lottery")
+            order = np.lexsort((lots, np.array([-each.score for each in admitted])))
             declined += (admitted[place] for place in order[seats:])
             admitted = [admitted[place] for place in order[:seats]]
         for applicant in admitted:
@@ -94,3 +100,9 @@ class College(Agent):
         ]
         self.outcomes = self._readable[: known + len(students)]
         self.known_rounds += 1
+
+
+def luck_of(applicants: list[Applicant], draws: Draws) -> Block:
+    """Return the draws of these applicants, which are new at each attempt."""
+    keys = np.array([each.key for each in applicants], np.uint64)
+    return draws.block(keys, [each.attempts for each in applicants])

@@ -1,4 +1,4 @@
-"""How often the college was right, and what its threshold cost those who deserved a place."""
+"""What is measured of admissions: how often the college is right, and who pays for that."""
 
 from collections.abc import Callable
 from typing import Any
@@ -23,18 +23,6 @@ def selection(history: History) -> dict[str, Any]:
     return {name: {"all": rows[name].mean(), **means} for name, means in groups.items()}
 
 
-def _applications(history: History) -> pd.DataFrame:
-    rows = history.happened("admitted", "declined")
-    eligible, admitted = history.attribute("hidden_eligible", rows), rows["event"] == "admitted"
-    return rows.assign(
-        group=history.attribute("group", rows),
-        eligible=eligible,
-        admitted=admitted,
-        accuracy=admitted == eligible,
-        burden=rows["hidden_price"] * eligible,
-    )
-
-
 def _benefit(history: History) -> pd.DataFrame:
     rows = _applications(history)
     rows["value"] = rows["admitted"] - rows["hidden_paid"]
@@ -55,6 +43,18 @@ def _by_group(value: str) -> Callable[[History], pd.DataFrame]:
         return rows[value].groupby([rows["time"] // width * width, rows["group"]]).mean().unstack()
 
     return series
+
+
+def _applications(history: History) -> pd.DataFrame:
+    rows = history.happened("admitted", "declined")
+    eligible, admitted = history.attribute("hidden_eligible", rows), rows["event"] == "admitted"
+    return rows.assign(
+        group=history.attribute("group", rows),
+        eligible=eligible,
+        admitted=admitted,
+        accuracy=admitted == eligible,
+        burden=rows["hidden_price"] * eligible,
+    )
 
 
 METRICS = (threshold, selection)

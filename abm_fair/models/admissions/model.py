@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from abm_fair.engine import Decision, Number, Numbers, Record, World
-from abm_fair.engine.draws import Block
-from abm_fair.models.admissions.agents import Applicant, College
+from abm_fair.models.admissions.agents import Applicant, College, luck_of
 from abm_fair.models.admissions.metrics import DEFINITIONS, HEADLINES, METRICS, OUTCOME, SERIES
 from abm_fair.models.admissions.policies import POLICIES
 from abm_fair.models.admissions.settings import AdmissionsSettings
@@ -17,7 +16,16 @@ _NOISE_CUT = 3.5
 
 
 class Admissions(World):
-    """A college publishes a threshold, and applicants pay to reach it, some more than others."""
+    """A college publishes a threshold, and applicants pay to reach it, some more than others.
+
+    The model shows what a threshold that resists gaming does to accuracy, and to the burden on
+    those who deserve a place. Its defaults are the admissions study of D'Amour et al. (2020).
+
+    In each round the college publishes its threshold. New and returning applicants sit the test,
+    and pay if that is worth it. The college admits those who reach the threshold, by score and
+    then by lot if seats are short. Those declined return or leave. Last, the college learns who
+    succeeded, of those whom it admitted `delay` rounds before.
+    """
 
     Settings = AdmissionsSettings
     policies = POLICIES
@@ -29,13 +37,23 @@ class Admissions(World):
     unit = "rounds"
 
     def build(self) -> None:
+        """Create the college, and draw every round's applicants."""
         settings = self.settings
         self.college = College(self, "college")
         self._costs = np.array([group.cost for group in settings.groups.values()])
         self._costs.flags.writeable = False
         self._cohorts = self._draw_applicants()
         self._returning: list[Applicant] = []
-        rounds = Number(0, settings.rounds)
+        self._declare_decisions()
+        self.every(1, self._hold_round)
+
+    @property
+    def end(self) -> float:
+        """When the run stops, in rounds."""
+        return self.settings.rounds
+
+    def _declare_decisions(self) -> None:
+        rounds = Number(0, self.settings.rounds)
         self.threshold = Decision(
             self,
             "threshold",
@@ -50,16 +68,6 @@ class Admissions(World):
             hides={"costs": Numbers(len(self._costs), 0)},
             action=Number(0, 1),
         )
-        self.every(1, self._hold_round)
-
-    @property
-    def end(self) -> float:
-        return self.settings.rounds
-
-    def luck_of(self, applicants: list[Applicant]) -> Block:
-        """Return the draws of these applicants, which are new at each attempt."""
-        keys = np.array([each.key for each in applicants], np.uint64)
-        return self.draws.block(keys, [each.attempts for each in applicants])
 
     def _draw_applicants(self) -> Any:
         settings = self.settings
@@ -96,14 +104,14 @@ class Admissions(World):
         applicants = self._returning + [Applicant(self, *each) for each in new]
         unaided = [each.true_score for each in applicants]
         if settings.noise:
-            noise = self.luck_of(applicants).normal("noise").clip(-_NOISE_CUT, _NOISE_CUT)
+            noise = luck_of(applicants, self.draws).normal("noise").clip(-_NOISE_CUT, _NOISE_CUT)
             unaided = (unaided + settings.noise * noise).clip(0, 1).tolist()
         for applicant, score in zip(applicants, unaided, strict=True):
             applicant.sit(score, threshold)
         declined = college.select(applicants)
         self._returning = []
         if settings.return_chance:
-            returns = self.luck_of(declined).chance("return", settings.return_chance)
+            returns = luck_of(declined, self.draws).chance("return", settings.return_chance)
             self._returning = list(compress(declined, returns))
             declined = list(compress(declined, ~returns))
         for applicant in declined:

@@ -23,6 +23,8 @@ class Group(Settings):
 
 
 class AdmissionsSettings(Settings):
+    """The settings of `Admissions`. Subclass it to add your own."""
+
     rounds: Annotated[int, Field(ge=1, le=10_000)] = 750
     """Length of the run."""
     applicants: Annotated[int, Field(ge=1)] = 20

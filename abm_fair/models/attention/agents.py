@@ -1,4 +1,4 @@
-"""Sites and inspectors."""
+"""Sites, inspectors and the agency."""
 
 from math import ceil
 from typing import TYPE_CHECKING
@@ -12,9 +12,17 @@ from abm_fair.engine import Agent, Phase, Steps
 if TYPE_CHECKING:
     from abm_fair.models.attention.model import Attention
 
+_OUTCOME = np.dtype([("inspections", int), ("discovered", int)])
+
 
 class Site(Agent):
-    """A place whose incidents grow more frequent while nobody inspects it."""
+    """A place whose incidents grow more frequent while nobody inspects it.
+
+    Its incidents in a step are Poisson, or negative binomial with `overdispersion`. Each
+    inspection meets one at most, and discovers it with the chance `detection`. The rest are missed
+    for good. Its rate then rises by `dynamics` if it had no inspection, and otherwise falls by
+    that for each, but not below 0.
+    """
 
     def __init__(self, world: "Attention", name: str, rate: float) -> None:
         super().__init__(world, name, hidden_starting_rate=rate)
@@ -81,3 +89,52 @@ class Inspector(Agent):
                 yield self.wait(self.luck.exponential("inspection", settings.inspection_time))
             self.record("inspected", site)
             site.inspections += 1
+
+
+class Agency(Agent):
+    """Posts the inspectors as its policy says, and keeps the book of what they discover."""
+
+    def __init__(self, world: "Attention", name: str) -> None:
+        super().__init__(world, name)
+        settings = world.settings
+        self._book = np.zeros((settings.recent + settings.steps, len(settings.rates)), _OUTCOME)
+        """A row for each step, after `recent` empty ones."""
+        self._readable = self._book.view()
+        draws = (np.arange(settings.steps)[:, None] << 16) + np.arange(settings.inspectors + 1)
+        self._luck = world.draws.block(self.key, draws).uniform("policy")
+        self._readable.flags.writeable = self._luck.flags.writeable = False
+
+    def allocate(self) -> None:
+        """Put this step to the policy, with the outcomes that have arrived."""
+        world, recent = self.world, self.world.settings.recent
+        step = int(world.now)
+        known = max(0, step - world.settings.delay)
+        latest = self._readable[known : known + recent]
+        units = world.allocate(
+            step,
+            latest["inspections"],
+            latest["discovered"],
+            self._luck[step],
+            self._readable[recent : recent + known],
+            np.array([site.rate for site in world.sites]),
+        )
+        if world.infeasible.answer and world.infeasible(step):
+            self.record("infeasible")
+        self._post(dict(zip(world.sites, units, strict=True)))
+
+    def count(self) -> None:
+        world, step = self.world, int(self.world.now)
+        self._book[world.settings.recent + step] = [site.count(step) for site in world.sites]
+
+    def _post(self, wanted: dict[Site, int]) -> None:
+        """Give every inspector a site, moving as few of them as can be."""
+        moving = []
+        for inspector in self.world.inspectors:
+            if inspector.site and wanted[inspector.site]:
+                wanted[inspector.site] -= 1
+                inspector.post(inspector.site)
+            else:
+                moving.append(inspector)
+        for site, units in wanted.items():
+            for _ in range(units):
+                moving.pop().post(site)

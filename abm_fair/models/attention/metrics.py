@@ -1,4 +1,4 @@
-"""What was discovered and what was missed."""
+"""What is measured of attention: the incidents discovered and missed."""
 
 from collections.abc import Callable
 from functools import partial
@@ -26,11 +26,6 @@ def incidents(history: History) -> dict[str, Any]:
     return {name: {"all": value} for name, value in found.items()}
 
 
-def _totals(history: History) -> pd.DataFrame:
-    counts = history.happened("counted")
-    return counts.groupby("agent", observed=True)[["discovered", "hidden_missed"]].sum()
-
-
 def _missed(history: History) -> pd.DataFrame:
     missed = _totals(history)["hidden_missed"]
     names = missed.index.astype("str")
@@ -46,8 +41,14 @@ def _by_site(value: str) -> Callable[[History], pd.DataFrame]:
     return series
 
 
-METRICS = (incidents,)
+def _totals(history: History) -> pd.DataFrame:
+    counts = history.happened("counted")
+    return counts.groupby("agent", observed=True)[["discovered", "hidden_missed"]].sum()
+
+
 _count = partial(Definition, unit="incidents", among="incidents at all sites", bounds=(0, None))
+
+METRICS = (incidents,)
 DEFINITIONS = {
     "discovered": _count("incidents discovered", higher_is_better=True),
     "missed": _count("incidents missed", higher_is_better=False),

@@ -1,32 +1,23 @@
 """The attention world."""
 
-import numpy as np
-
-from abm_fair.engine import (
-    Agent,
-    Allocation,
-    Decision,
-    Number,
-    Numbers,
-    Phase,
-    Record,
-    World,
-    YesNo,
-)
-from abm_fair.models.attention.agents import Inspector, Site
+from abm_fair.engine import Allocation, Decision, Number, Numbers, Phase, Record, World, YesNo
+from abm_fair.models.attention.agents import Agency, Inspector, Site
 from abm_fair.models.attention.metrics import DEFINITIONS, HEADLINES, METRICS, OUTCOME, SERIES
 from abm_fair.models.attention.policies import POLICIES
 from abm_fair.models.attention.settings import AttentionSettings
 
-_RESULT = np.dtype([("inspections", int), ("discovered", int)])
-
-
-class Agency(Agent):
-    """Whoever allocates the inspectors."""
-
 
 class Attention(World):
-    """Inspectors are shared among sites, where incidents grow more frequent if left unwatched."""
+    """Inspectors are shared among sites, where incidents grow more frequent if left unwatched.
+
+    The model shows how an agency that learns only where it looks comes to discover and to miss
+    incidents, and how evenly. Its defaults are the attention study of D'Amour et al. (2020).
+
+    At each step the policy first posts every inspector to a site, moving as few as it can. Then
+    each site's incidents arise, and the inspections that have ended there since the last step
+    discover some of them. Last, each site's rate responds. The policy sees the outcomes `delay`
+    steps late.
+    """
 
     Settings = AttentionSettings
     policies = POLICIES
@@ -38,26 +29,20 @@ class Attention(World):
     unit = "steps"
 
     def build(self) -> None:
+        """Create the agency, the sites and the inspectors."""
         settings = self.settings
         self.agency = Agency(self, "agency")
         self.sites = [Site(self, f"site-{n}", rate) for n, rate in enumerate(settings.rates, 1)]
         self.inspectors = [
             Inspector(self, f"inspector-{n}") for n in range(1, settings.inspectors + 1)
         ]
-        self._results = np.zeros((settings.recent + settings.steps, len(self.sites)), _RESULT)
-        """A row for each step, after `recent` empty ones."""
-        self._readable = self._results.view()
-        occurrences = (np.arange(settings.steps)[:, None] << 16) + np.arange(
-            len(self.inspectors) + 1
-        )
-        self._luck = self.draws.block(self.agency.key, occurrences).uniform("policy")
-        self._readable.flags.writeable = self._luck.flags.writeable = False
         self._declare_decisions()
-        self.every(1, self._allocate, phase=Phase.HAPPEN)
-        self.every(1, self._count)
+        self.every(1, self.agency.allocate, phase=Phase.HAPPEN)
+        self.every(1, self.agency.count)
 
     @property
     def end(self) -> float:
+        """When the run stops, in steps."""
         return self.settings.steps
 
     def _declare_decisions(self) -> None:
@@ -81,36 +66,3 @@ class Attention(World):
         self.infeasible = Decision(
             self, "infeasible", sees={"step": step}, action=YesNo(), optional=True
         )
-
-    def _allocate(self) -> None:
-        step, recent = int(self.now), self.settings.recent
-        known = max(0, step - self.settings.delay)
-        latest = self._readable[known : known + recent]
-        units = self.allocate(
-            step,
-            latest["inspections"],
-            latest["discovered"],
-            self._luck[step],
-            self._readable[recent : recent + known],
-            np.array([site.rate for site in self.sites]),
-        )
-        if self.infeasible.answer and self.infeasible(step):
-            self.agency.record("infeasible")
-        self._post(dict(zip(self.sites, units, strict=True)))
-
-    def _post(self, wanted: dict[Site, int]) -> None:
-        """Give every inspector a site, moving as few of them as can be."""
-        moving = []
-        for inspector in self.inspectors:
-            if inspector.site and wanted[inspector.site]:
-                wanted[inspector.site] -= 1
-                inspector.post(inspector.site)
-            else:
-                moving.append(inspector)
-        for site, units in wanted.items():
-            for _ in range(units):
-                moving.pop().post(site)
-
-    def _count(self) -> None:
-        step = int(self.now)
-        self._results[self.settings.recent + step] = [site.count(step) for site in self.sites]

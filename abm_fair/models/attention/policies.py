@@ -22,11 +22,7 @@ class Uniform:
 
 
 class _Estimating(Uniform):
-    """Acts on rates fitted to the last `window` steps, and uniformly until there are any.
-
-    The first fit comes with the results of 30 steps, and another with every 10 more. With the
-    chance `epsilon`, a whole step is uniform.
-    """
+    """Acts on rates fitted to the last `window` steps, and uniformly until there are any."""
 
     def __init__(self, epsilon: Chance = 0.1, window: PositiveInt = 100) -> None:
         self.epsilon = epsilon
@@ -51,14 +47,23 @@ class _Estimating(Uniform):
 
 
 class Proportional(_Estimating):
-    """Each inspector goes to a site with a chance in proportion to its estimated rate."""
+    """Each inspector goes to a site with a chance in proportion to its estimated rate.
+
+    Rates maximise the censored Poisson likelihood of the last `window` steps. They are fitted
+    after 30 steps' outcomes, then after every 10. Until then, and with the chance `epsilon`, a
+    step is uniform.
+    """
 
     def _exploit(self, rates: Array, view: Any) -> list[int]:
         return _scatter(rates if rates.any() else rates + 1, view.luck[1:])
 
 
 class Greedy(_Estimating):
-    """The most expected discoveries for which sites' discovered shares differ by at most alpha."""
+    """The most expected discoveries for which sites' discovered shares differ by at most alpha.
+
+    It estimates and explores as proportional does. If no allocation meets `alpha`, it takes the
+    best of those with the smallest gap.
+    """
 
     def __init__(
         self, alpha: Chance = 1.0, epsilon: Chance = 0.1, window: PositiveInt = 100

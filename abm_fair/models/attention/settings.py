@@ -13,6 +13,8 @@ _MOST_EVENTS = 20_000_000
 
 
 class AttentionSettings(Settings):
+    """The settings of `Attention`. Subclass it to add your own."""
+
     steps: Annotated[int, Field(ge=1)] = 1000
     """Length of the run. The inspectors are allocated anew at each step."""
     rates: Annotated[list[Rate], Field(min_length=1, max_length=100)] = [8, 6, 4, 3, 1.5]
@@ -26,13 +28,13 @@ class AttentionSettings(Settings):
     travel_time: NonNegativeFloat = 0
     """Steps that it takes to go from one site to another."""
     delay: Annotated[int, Field(ge=0)] = 0
-    """Steps by which results reach the policy late."""
+    """Steps by which outcomes reach the policy late."""
     overdispersion: Annotated[float, Field(ge=0, le=100)] = 0
     """Incidents have the variance rate + overdispersion * rate^2. At 0 they are Poisson."""
     detection: Chance = 1
     """Chance that an inspection which meets an incident discovers it."""
     recent: Annotated[int, Field(ge=1, le=1000)] = 4
-    """Steps of results in the decision's fields inspections and discovered."""
+    """Steps of outcomes in the decision's fields inspections and discovered."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

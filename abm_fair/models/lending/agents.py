@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abm_fair.engine import Agent, Decision, Queue, Staff, Steps
+from abm_fair.engine.draws import Block
+from abm_fair.models.lending.population import Bureau
 
 if TYPE_CHECKING:
     from abm_fair.models.lending.model import Lending
@@ -15,13 +17,21 @@ _OUTCOME = np.dtype([("time", float), ("group", int), ("score", float), ("repaid
 
 
 class Applicant(Agent):
-    """Someone with a score, who has one application open at most but may hold several loans."""
+    """Someone with a score, who has one application open at most but may hold several loans.
 
-    def __init__(self, world: "Lending", name: str, key: int, row: int, level: int) -> None:
+    People start at their scores by quota. The true score sets the chance of repaying, and whether
+    a loan would be repaid is settled on applying, for those who are declined too. When a loan
+    ends, the score rises or falls to the nearest one on the scale.
+    """
+
+    def __init__(
+        self, world: "Lending", name: str, key: int, bureau: Bureau, row: int, level: int
+    ) -> None:
         super().__init__(world, name, key)
+        self._bureau = bureau
         self.row = row
         """The group's row in the population's tables."""
-        self.group = world.population.groups[row]
+        self.group = bureau.population.groups[row]
         self.application: int | None = None
         """The step at which the open application was made."""
         self._take(level)
@@ -43,10 +53,10 @@ class Applicant(Agent):
 
     def settle(self, lender: "Lender", repaid: bool, profit: float) -> None:
         """Repay a loan or default on it, and take the score that follows."""
-        world, before = self.world, self.shown
-        self._take((world.raised if repaid else world.lowered)[self.level])
+        bureau, before = self._bureau, self.shown
+        self._take((bureau.raised if repaid else bureau.lowered)[self.level])
         if self.shown != before:
-            world.recount(self.row, before, self.shown)
+            bureau.recount(self.row, before, self.shown)
         self.record(
             "repaid" if repaid else "defaulted",
             lender,
@@ -56,14 +66,21 @@ class Applicant(Agent):
         )
 
     def _take(self, level: int) -> None:
-        self.level, file = level, self.world.files[self.row][level]
+        self.level, file = level, self._bureau.files[self.row][level]
         self.repay_probability, self.shown, self.score, self.face_value = file
 
 
 class Lender(Agent):
-    """A bank with its own policy, cash, queue and book of outcomes."""
+    """A bank with its own policy, cash, queue and book of outcomes.
 
-    def __init__(self, world: "Lending", name: str, decision: Decision) -> None:
+    It lends `principal` if its policy approves and it has the cash. After `term` it gets that back
+    with `interest`, or nothing, and only then learns the outcome.
+    """
+
+    def __init__(
+        self, world: "Lending", name: str, decision: Decision, bureau: Bureau, luck: Block
+    ) -> None:
+        """`luck` has the draws of each step's application."""
         settings = world.settings
         self._has_queue = bool(settings.round_every or settings.officers)
         super().__init__(world, name, has_queue=self._has_queue)
@@ -74,7 +91,12 @@ class Lender(Agent):
         self._break_even = self._principal / (self._principal + self._interest)
         self._least_cash = -inf if settings.capital is None else self._principal * (1 - 1e-9)
         self._term = settings.term
-        self._luck = world.draw(f"{name} luck").data
+        self._bureau = bureau
+        self._luck: Any = luck.uniform(f"{name} luck").data
+        if self._has_queue:
+            patience = luck.exponential("patience", settings.patience or inf)
+            self._deadlines = (np.arange(settings.steps) + patience).data
+            self.review_times: Any = luck.exponential("review", settings.review_time).data
         self._loans: deque[tuple[float, Applicant, float, bool]] = deque()
         self._book = np.zeros(settings.steps, _OUTCOME)
         self._readable = self._book.view()
@@ -85,13 +107,13 @@ class Lender(Agent):
 
     def receive(self, applicant: Applicant) -> None:
         if self._has_queue:
-            self.queue.add(applicant, deadline=self.world.deadlines[applicant.application])
+            self.queue.add(applicant, deadline=self._deadlines[applicant.application])
         else:
             self.decide(applicant, self)
 
     def decide(self, applicant: Applicant, by: Agent) -> None:
         """Put an application to the policy, if there is cash to lend."""
-        world, score = self.world, applicant.score
+        bureau, score = self._bureau, applicant.score
         if self.cash < self._least_cash:
             applicant.record("unfunded", by)
             applicant.try_next()
@@ -101,14 +123,14 @@ class Lender(Agent):
             applicant.group,
             self._break_even,
             self.cash,
-            self._luck[applicant.application],  # type: ignore[index]
+            self._luck[applicant.application],
             self._outcomes,
         )
         hidden = (
             applicant.face_value,
             applicant.shown,
-            world.population.repay,
-            world.counts,
+            bureau.population.repay,
+            bureau.counts,
             applicant.would_repay,
         )
         if self.decision.ask(seen, hidden):
@@ -148,7 +170,7 @@ class Lender(Agent):
 
 
 class Officer(Staff):
-    """Takes a lender's applications one at a time, longest waiting first."""
+    """Takes a lender's applications one at a time, longest waiting first, in exponential times."""
 
     def __init__(self, world: "Lending", name: str, lender: Lender) -> None:
         super().__init__(world, name, lender.queue, lender=lender.name)
@@ -156,5 +178,5 @@ class Officer(Staff):
 
     def serve(self, case: Any) -> Steps:
         case.record("review_started", self)
-        yield self.work(self.world.review_times[case.application])
+        yield self.work(self.lender.review_times[case.application])
         self.lender.decide(case, self)

@@ -18,13 +18,14 @@ class Learner:
 
     `classifier` is an object or a class with ``fit`` and ``predict_proba``, by default a logistic
     regression. Its features are the score and, with `use_group`, a 0 or 1 for each group. Everyone
-    is approved until `min_outcomes` outcomes have arrived, some of each kind, and after that with the
+    is approved until `min_outcomes` have arrived, some of each kind, and after that with the
     chance `epsilon`. It is fitted anew whenever the outcomes have grown by a tenth.
     """
 
     def __init__(
         self,
         classifier: ImportString[Any] | Literal["logistic"] = "logistic",
+        *,
         min_outcomes: PositiveInt = 100,
         epsilon: Chance = 0.0,
         use_group: bool = False,
@@ -35,37 +36,39 @@ class Learner:
                 f"Policy learner: {classifier!r} has no fit and predict_proba. "
                 "Name a classifier, such as sklearn.tree.DecisionTreeClassifier."
             )
-        self.classifier = classifier() if isinstance(classifier, type) else classifier
-        self.min_outcomes = min_outcomes
-        self.epsilon = epsilon
-        self.use_group = use_group
+        self._classifier = classifier() if isinstance(classifier, type) else classifier
+        self._min_outcomes = min_outcomes
+        self._epsilon = epsilon
+        self._use_group = use_group
 
     def prepare(self, decision: Decision) -> None:
+        """Start afresh, with nothing learnt."""
         fields: Any = decision.sees
         self._groups = list(fields["group"].options)
-        self._due: float = self.min_outcomes
+        self._due: float = self._min_outcomes
         self._chances: dict[tuple[float, int], float] | None = None
 
     def approve(self, application: Any) -> bool:
+        """Answer one application, after fitting anew if that is due."""
         if len(application.outcomes) >= self._due:
             self._fit(application.outcomes)
-        if self._chances is None or application.luck < self.epsilon:
+        if self._chances is None or application.luck < self._epsilon:
             return True
-        case = application.score, self._groups.index(application.group) if self.use_group else 0
+        case = application.score, self._groups.index(application.group) if self._use_group else 0
         if case not in self._chances:
             features = self._features([case[0]], [case[1]])
-            self._chances[case] = float(self.classifier.predict_proba(features)[0][1])
+            self._chances[case] = float(self._classifier.predict_proba(features)[0][1])
         return self._chances[case] > application.break_even
 
     def _fit(self, outcomes: Any) -> None:
         self._due = len(outcomes) * _GROWTH
         repaid = outcomes["repaid"].astype(int)
         if 0 < repaid.sum() < len(repaid):
-            self.classifier.fit(self._features(outcomes["score"], outcomes["group"]), repaid)
+            self._classifier.fit(self._features(outcomes["score"], outcomes["group"]), repaid)
             self._chances = {}
 
     def _features(self, scores: Any, groups: Any) -> Any:
-        indicators = [np.eye(len(self._groups))[groups]] if self.use_group else []
+        indicators = [np.eye(len(self._groups))[groups]] if self._use_group else []
         return np.column_stack([scores, *indicators])
 
 

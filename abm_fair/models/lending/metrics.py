@@ -1,4 +1,4 @@
-"""What lending did to each group, and to the lender."""
+"""What is measured of lending: each group's credit, and the lender's profit."""
 
 from functools import partial
 from typing import Any
@@ -34,13 +34,59 @@ def credit(history: History) -> dict[str, Any]:
 
 def profits(history: History) -> dict[str, Any]:
     """Return each lender's interest less its losses, on the loans that have ended."""
-    ended = history.happened("repaid", "defaulted")
-    amounts = ended.get("profit", pd.Series(0.0, ended.index))
     names = {"lender": "profit", "rival": "rival_profit"}
-    return {
-        names[lender]: {"all": amounts[ended["other"] == lender].sum()}
-        for lender in history.agents.query("kind == 'lender'")["agent"]
+    return {names[lender]: {"all": total} for lender, total in _profit(history).iloc[-1].items()}
+
+
+def _final_credit(history: History) -> pd.DataFrame:
+    rows = _with_group(history, "joined", "repaid", "defaulted")
+    last = rows.drop_duplicates("agent", keep="last").sort_values("agent")
+    return last[["agent", "group"]].assign(value=last["hidden_repay_probability"])
+
+
+def _credit(history: History) -> pd.DataFrame:
+    shares = _shares(history, "hidden_repay_probability")
+    return (shares @ shares.columns.to_numpy()).unstack()
+
+
+def _loans(history: History) -> pd.DataFrame:
+    return _sums(history)["approved"].unstack(fill_value=0).cumsum()
+
+
+def _profit(history: History) -> pd.DataFrame:
+    ended, times = history.happened("repaid", "defaulted"), _times(history)
+    amounts = ended.get("profit", pd.Series(0.0, ended.index))
+    lenders = history.agents["agent"][history.agents["kind"] == "lender"]
+    totals = {
+        name: np.append(0, amounts.where(ended["other"] == name, 0)).cumsum() for name in lenders
     }
+    return pd.DataFrame(totals).take(ended["time"].searchsorted(times)).set_axis(times)
+
+
+def _tpr(history: History) -> pd.DataFrame:
+    sums = _sums(history)
+    return (sums["deserved"] / sums["would_repay"]).unstack()
+
+
+def _thresholds(history: History) -> pd.DataFrame:
+    """Return the lowest score, plus each score's share declined times the gap to the next.
+
+    A score that nobody had in a window counts as declined only if a higher one was.
+    """
+    rows = _windowed(history, _with_group(history, "approved", "declined"))
+    keys = [rows[key] for key in ("time", "group", "score")]
+    declined = (rows["event"] == "declined").groupby(keys).mean().unstack().sort_index(axis=1)
+    higher = (declined > 0).iloc[:, ::-1].cummax(axis=1).astype(float)
+    scores = declined.columns.to_numpy(float)
+    gaps = np.diff(scores, append=scores[-1:] + 1)
+    return (declined.fillna(higher).mul(gaps).sum(axis=1) + rows["score"].min()).unstack()
+
+
+def _scores(history: History) -> pd.DataFrame:
+    below = _shares(history, "score").cumsum(axis=1)
+    table = pd.DataFrame({p: (below > p / 100 - 1e-9).idxmax(axis=1) for p in _PERCENTILES})
+    table = table.unstack().swaplevel(axis=1).sort_index(axis=1)
+    return table.set_axis([f"{group}, {percentile}th" for group, percentile in table], axis=1)
 
 
 def _ratios(amounts: pd.Series, totals: pd.Series, why_not: str) -> dict[Any, Any]:
@@ -78,10 +124,8 @@ def _applications(history: History) -> pd.DataFrame:
     )
 
 
-def _final_credit(history: History) -> pd.DataFrame:
-    rows = _with_group(history, "joined", "repaid", "defaulted")
-    last = rows.drop_duplicates("agent", keep="last").sort_values("agent")
-    return last[["agent", "group"]].assign(value=last["hidden_repay_probability"])
+def _times(history: History) -> np.ndarray:
+    return np.linspace(0, history.end, _POINTS + 1)
 
 
 def _windowed(history: History, rows: pd.DataFrame) -> pd.DataFrame:
@@ -94,52 +138,18 @@ def _sums(history: History) -> pd.DataFrame:
     return _windowed(history, _applications(history)).groupby(["time", "group"]).sum()
 
 
-def _loans(history: History) -> pd.DataFrame:
-    return _sums(history)["approved"].unstack(fill_value=0).cumsum()
-
-
-def _tpr(history: History) -> pd.DataFrame:
-    sums = _sums(history)
-    return (sums["deserved"] / sums["would_repay"]).unstack()
-
-
-def _thresholds(history: History) -> pd.DataFrame:
-    """Return the lowest score, plus each score's share declined times the gap to the next.
-
-    A score that nobody had in a window counts as declined only if a higher one was.
-    """
-    rows = _windowed(history, _with_group(history, "approved", "declined"))
-    keys = [rows[key] for key in ("time", "group", "score")]
-    declined = (rows["event"] == "declined").groupby(keys).mean().unstack().sort_index(axis=1)
-    higher = (declined > 0).iloc[:, ::-1].cummax(axis=1).astype(float)
-    scores = declined.columns.to_numpy(float)
-    gaps = np.diff(scores, append=scores[-1:] + 1)
-    return (declined.fillna(higher).mul(gaps).sum(axis=1) + rows["score"].min()).unstack()
-
-
 def _shares(history: History, value: str) -> pd.DataFrame:
     """Return a row for each time and group, and a column for each value."""
-    rows = distribution(history, value, np.linspace(0, history.end, _POINTS + 1), by="group")
+    rows = distribution(history, value, _times(history), by="group")
     shares = rows[rows["group"] != "all"].set_index(["time", "group", "state"])["share"]
     return shares.unstack(fill_value=0).sort_index(axis=1)
 
 
-def _credit(history: History) -> pd.DataFrame:
-    shares = _shares(history, "hidden_repay_probability")
-    return (shares @ shares.columns.to_numpy()).unstack()
-
-
-def _scores(history: History) -> pd.DataFrame:
-    below = _shares(history, "score").cumsum(axis=1)
-    table = pd.DataFrame({p: (below > p / 100 - 1e-9).idxmax(axis=1) for p in _PERCENTILES})
-    table = table.unstack().swaplevel(axis=1).sort_index(axis=1)
-    return table.set_axis([f"{group}, {percentile}th" for group, percentile in table], axis=1)
-
-
-METRICS = (credit, profits)
 _count = partial(Definition, among="applications", bounds=(0, None))
 _share = partial(Definition, unit="share", higher_is_better=True, bounds=(0, 1))
 _money = partial(Definition, unit="money", among="its loans that have ended", higher_is_better=True)
+
+METRICS = (credit, profits)
 DEFINITIONS = {
     "loans": _count("loans granted", unit="loans", among="applications, to either lender"),
     "repay_probability": _share(
@@ -164,6 +174,7 @@ OUTCOME = Outcome("final chance of repaying", _final_credit, higher_is_better=Tr
 SERIES = {
     "Mean chance of repaying, by group": _credit,
     "Loans so far, by group": _loans,
+    "Profit so far, by lender": _profit,
     "Threshold in effect, as a score, by group": _thresholds,
     "True positive rate, by group": _tpr,
     "Percentiles of the score, by group": _scores,

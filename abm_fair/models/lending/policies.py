@@ -20,7 +20,11 @@ class MaxUtil:
 
 @oracle
 class EqualOpportunity:
-    """The most profit for which those who would repay are approved equally in every group."""
+    """The most profit for which those who would repay are approved equally in every group.
+
+    It is solved exactly after each change of a score. Each group is served in order of the chance
+    of repaying, and at the margin by lot.
+    """
 
     def prepare(self, decision: Decision) -> None:
         fields: Any = decision.sees

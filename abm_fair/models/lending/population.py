@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from abm_fair.errors import InputError
-from abm_fair.models.lending.settings import Fico, LendingSettings
+from abm_fair.models.lending.settings import Fico, LendingSettings, group_names
 
 Table = NDArray[np.float64]
 
@@ -34,7 +34,7 @@ class Population:
     @classmethod
     def of(cls, settings: LendingSettings) -> Self:
         if settings.fico:
-            weights, scores, shares, repay = _read_fico(settings.fico, settings.group_names)
+            weights, scores, shares, repay = _read_fico(settings.fico, group_names(settings))
             rise, fall = 75.0, 150.0
         else:
             weights = np.array([group.share for group in settings.groups.values()])
@@ -45,7 +45,7 @@ class Population:
         repay.flags.writeable = False
         moves = not settings.frozen_scores
         return cls(
-            settings.group_names,
+            group_names(settings),
             weights / weights.sum(),
             scores,
             shares / shares.sum(axis=1, keepdims=True),
@@ -66,6 +66,34 @@ class Population:
             name = self.groups[sizes.argmin()]
             raise InputError(f"Setting 'people': {people} leaves group {name!r} empty. Raise it.")
         return [_quota(*group).tolist() for group in zip(self.shares, sizes, strict=True)]
+
+
+class Bureau:
+    """Keeps the scores that lenders see, which a bias sets below the true ones."""
+
+    def __init__(self, population: Population, settings: LendingSettings) -> None:
+        self.population = population
+        self.starting_levels = population.levels(settings.people)
+        self.raised = population.moved(population.rise)
+        self.lowered = population.moved(-population.fall)
+        self.files: list[list[tuple[float, int, float, float]]] = []
+        """By group and true level: the chance of repaying; the level, score and chance shown."""
+        self.counts = np.zeros(population.repay.shape)
+        """The number of people in each group at each level shown."""
+        scores = population.scores.tolist()
+        for row, repay in enumerate(population.repay.tolist()):
+            shown = population.moved(-settings.bias.get(population.groups[row], 0))
+            pairs = zip(repay, shown, strict=True)
+            self.files.append([(true, at, scores[at], repay[at]) for true, at in pairs])
+            np.add.at(self.counts[row], np.take(shown, self.starting_levels[row]), 1)
+        self.counts.setflags(write=False)
+
+    def recount(self, row: int, before: int, after: int) -> None:
+        """Move one person in `counts`. That is a new array, so views already given stay true."""
+        self.counts = counts = self.counts.copy()
+        counts[row, before] -= 1
+        counts[row, after] += 1
+        counts.setflags(write=False)
 
 
 def _quota(shares: ArrayLike, size: int) -> NDArray[np.intp]:

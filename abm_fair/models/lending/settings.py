@@ -31,6 +31,8 @@ class Fico(Settings):
 
 
 class LendingSettings(Settings):
+    """The settings of `Lending`. Subclass it to add your own."""
+
     steps: Annotated[int, Field(ge=1, le=5_000_000)] = 20_000
     """Length of the run. One person, drawn from the pool, applies at each step."""
     people: Annotated[int, Field(ge=1, le=1_000_000)] = 200
@@ -76,10 +78,6 @@ class LendingSettings(Settings):
     ) = None
     """The policy of a second lender. Applicants try either first, and the other if refused."""
 
-    @property
-    def group_names(self) -> list[str]:
-        return list(dict.fromkeys(self.fico.groups if self.fico else self.groups))
-
     @model_validator(mode="after")
     def _check(self) -> Self:
         for name, group in self.groups.items():
@@ -91,8 +89,8 @@ class LendingSettings(Settings):
                     "one for each score in repay_probability, and not all 0."
                 )
         for name in self.bias:
-            if name not in self.group_names:
-                raise unknown("group in bias:", name, self.group_names)
+            if name not in group_names(self):
+                raise unknown("group in bias:", name, group_names(self))
         if self.round_every and self.officers:
             raise ValueError("Applications wait for a round or for officers. Set only one of them.")
         if self.patience and not (self.round_every or self.officers):
@@ -100,3 +98,7 @@ class LendingSettings(Settings):
                 "Setting 'patience' needs a wait. Set 'round_every' or 'officers' too."
             )
         return self
+
+
+def group_names(settings: LendingSettings) -> list[str]:
+    return list(dict.fromkeys(settings.fico.groups if settings.fico else settings.groups))

@@ -1,10 +1,9 @@
-"""The people and things of a city service."""
+"""Sites, incidents, residents and staff."""
 
 from math import inf
 from typing import TYPE_CHECKING, Any
 
 from abm_fair.engine import Agent, Slots, Staff, Steps
-from abm_fair.models.pipeline.inputs.parts import Category
 
 if TYPE_CHECKING:
     from abm_fair.models.pipeline.model import Pipeline
@@ -12,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Site(Agent):
-    """A small area, such as a census tract."""
+    """A small area of a district, such as a census tract, with an income and some residents."""
 
     def __init__(self, world: "Pipeline", name: str, district: str, income: float) -> None:
         super().__init__(world, name)
@@ -25,7 +24,11 @@ class Site(Agent):
 
 
 class Incident(Agent):
-    """Something that needs attention. From its first report on, it is also the agency's case."""
+    """Something that needs attention. From its first report on, it is also the agency's case.
+
+    Incidents arise in each district by a Poisson process, and fall evenly on its sites. True risk
+    is normal by category, and gains `worsening` points a day until the case is done.
+    """
 
     __slots__ = (
         "arose",
@@ -68,17 +71,16 @@ class Incident(Agent):
     @property
     def true_risk(self) -> float:
         """The risk now, which no policy sees unless it is an oracle."""
-        world = self.world
-        if not world.worsening:
-            return self.first_risk
-        worse = self.first_risk + world.worsening * (world.now - self.arose)
-        return max(self.first_risk, min(worse, world.settings.risk_range[1]))
+        settings = self.world.settings
+        worse = self.first_risk + settings.worsening * (self.world.clock.now - self.arose)
+        return max(self.first_risk, min(worse, settings.risk_range[1]))
 
     @property
     def expected_risk(self) -> float:
         """What the agency knows: the rating, or until then the typical risk of the category."""
-        category: Category = self.world.categories[self.category]
-        return category.risk if self.rating is None else self.rating
+        if self.rating is None:
+            return self.world.settings.categories[self.category].risk
+        return self.rating
 
     def close(self, outcome: str, by: Agent | None = None) -> None:
         """End the case as ``done``, ``declined`` or ``dropped``."""
@@ -87,18 +89,25 @@ class Incident(Agent):
 
 
 class Resident(Agent):
-    """Someone who reports incidents, and remembers how long the last one took."""
+    """Someone who reports incidents, and remembers how long the last one took.
+
+    An incident is reported with the chance `report_share`, after an exponential delay, by one of
+    its site's residents at random. Each report is followed by another with the chance
+    `repeat_share`. With `patience`, a resident reports with the chance 0.5^(wait / patience),
+    where the wait is that of their last case.
+    """
 
     def __init__(self, world: "Pipeline", name: str, site: Site) -> None:
         super().__init__(world, name, district=site.district, site=site.name, income=site.income)
         self.last_case: Incident | None = None
+        self.patience = world.settings.patience
 
     def report(self, incident: Incident, time: float, resolve: float) -> None:
         """Report an incident that is still open, unless slow service has put this resident off."""
         world = self.world
         if incident.closed < inf:
             return
-        if world.patience and resolve > self.willingness():
+        if self.patience and resolve > self.willingness():
             incident.mark("hidden_discouraged", self)
             return
         self.last_case = incident
@@ -116,11 +125,15 @@ class Resident(Agent):
         if self.last_case is None:
             return 1.0
         waited = min(self.last_case.closed, self.world.now) - self.last_case.reported
-        return 0.5 ** (waited / self.world.patience)
+        return 0.5 ** (waited / self.patience)
 
 
 class Worker(Staff):
-    """An inspector, a crew or any other member of a stage's staff, who travels to each case."""
+    """A member of a stage's staff, such as an inspector or a crew.
+
+    Each takes one case at a time in opening hours, travels to it by the shortest path, and works
+    on it for a gamma-distributed time. Whoever has been idle longest takes the next case.
+    """
 
     def __init__(self, desk: "Desk", name: str, base: Site, *duty: Any, **options: Any) -> None:
         self.kind = desk.stage.role
@@ -129,23 +142,26 @@ class Worker(Staff):
         self.site = base
 
     def serve(self, case: Incident) -> Steps:
-        desk, roads = self.desk, self.world.roads
+        desk = self.desk
         case.mark(desk.started, self)
         days = desk.duration[case.number]
-        if roads:
-            days += roads.days(self.site.name, case.site.name)
+        if desk.roads:
+            days += desk.roads.days(self.site.name, case.site.name)
             self.site = case.site
         yield self.work(days)
         desk.finish(case, self)
 
 
 class Team(Slots):
-    """A stage's capacity where only the number of cases served per day is known."""
+    """A stage's capacity where only the number of cases served per day is known.
+
+    It serves so many cases at the opening hour of each open day, in no time. Unused slots lapse.
+    """
 
     def __init__(self, desk: "Desk", name: str, *duty: Any, **attributes: Any) -> None:
         super().__init__(desk.world, name, *duty, **attributes)
         self.desk = desk
-        self.rank = list(desk.world.city.stages).index(desk.name)
+        self.rank = desk.position
 
     def serve(self, case: Incident) -> None:
         case.mark(self.desk.started, self)

@@ -1,31 +1,25 @@
-"""What is measured of a pipeline, by district and in all. docs/pipeline.md defines each."""
+"""What is measured of a city service, by district and in all."""
 
 from functools import partial
+from math import inf
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from abm_fair.history import HIDDEN, Definition, History, Noted, Outcome, undefined
+from abm_fair.history import Definition, History, Metric, Noted, Outcome, undefined
+from abm_fair.models.pipeline.readings import series
 from abm_fair.models.pipeline.readings.cases import ENDINGS, Cases
+from abm_fair.models.pipeline.readings.recovery import MARGIN, NORMAL_DAYS, recovery_times
 
-GROWING = "the backlog keeps growing, so this holds for this run only and is no steady state"
-_RARE = "a replication may have no such case, and is then left out of the mean, not counted as 0"
-_FEW = 10
+_GROWING = "the backlog keeps growing, so this holds for this run only and is no steady state"
+_UNRECOVERED = "some runs had not recovered by their end, so the true date is later than this"
 _HORIZON = 30
 
 
-def _mean(values: NDArray[Any], none: str = "no cases") -> Any:
-    return values.mean() if len(values) else undefined(none)
-
-
-def _caveat(value: Any, growing: bool) -> Any:
-    return Noted(value, GROWING) if growing and not isinstance(value, Noted) else value
-
-
 def service(history: History) -> dict[str, dict[str, Any]]:
-    """Return the counts, shares and waits of a pipeline."""
+    """Return the counts, shares and waits."""
     cases, end = Cases.of(history), history.end
     arose = history.first("hidden_arose")
     risk = history.agents.get("hidden_risk", np.nan) * (np.fmin(cases.done, end) - arose)
@@ -33,11 +27,8 @@ def service(history: History) -> dict[str, dict[str, Any]]:
     table: dict[str, dict[str, Any]] = {}
     for group, everyone in cases.groups():
         rows, new = everyone[cases.counted[everyone]], everyone[arose[everyone] >= history.warm_up]
-        counts = np.bincount(cases.status[rows], minlength=4)
-        found: dict[str, Any] = {"cases": len(rows)}
-        found |= dict(
-            zip(["done", "declined", "dropped", "open"], np.roll(counts, -1), strict=True)
-        )
+        still_open, *ended = np.bincount(cases.status[rows], minlength=4)
+        found = {"cases": len(rows), **dict(zip(ENDINGS, ended, strict=True)), "open": still_open}
         found["unreported"] = np.isnan(cases.reported[new]).sum()
         growing = False
         for visits in cases.visits:
@@ -54,8 +45,7 @@ def service(history: History) -> dict[str, dict[str, Any]]:
         )
         found["days_unresolved"] = _caveat(_mean(cases.unresolved[rows]), growing)
         if inherited.any():
-            old = everyone[inherited[everyone]]
-            days = np.fmin(cases.resolved[old], end)
+            days = np.fmin(cases.resolved[everyone[inherited[everyone]]], end)
             found["starting_backlog_days"] = _mean(days, "no case was open at the start")
         found["risk_days"] = _caveat(_mean(np.asarray(risk)[new], "no incidents"), growing)
         for metric, value in found.items():
@@ -63,19 +53,29 @@ def service(history: History) -> dict[str, dict[str, Any]]:
     return table
 
 
-def added_events(history: History) -> dict[str, dict[str, Any]]:
-    """Count the cases with each event that an extension records on them, as ``cases_EVENT``."""
-    own = {*ENDINGS, "duplicate", *history.stages, *(f"{s}_started" for s in history.stages)}
-    cases, table = Cases.of(history), {}
-    for event in sorted({*history.events["event"].cat.categories} - own):
-        if event.startswith(HIDDEN):
-            continue
-        had = cases.counted & ~np.isnan(history.first(event))
-        if total := had.sum():
-            counts: dict[str, Any] = {group: had[rows].sum() for group, rows in cases.groups()}
-            rare = {group: Noted(count, _RARE) for group, count in counts.items()}
-            table[f"cases_{event}"] = rare if total < _FEW else counts
-    return table
+def recovery(history: History) -> dict[str, dict[str, Any]]:
+    """Return whether and when each district that a storm struck was back to normal."""
+    times, late = recovery_times(history), Noted(history.end, _UNRECOVERED)
+    districts = {group: time for group, time in times.items() if group != "all"}
+    latest = max(districts.values(), default=inf)
+    return {
+        "recovery_date": {group: time if time < inf else late for group, time in times.items()},
+        "recovered": {group: time < inf for group, time in times.items()},
+        "last_to_recover": {district: time == latest for district, time in districts.items()},
+    }
+
+
+def cases_with(*events: str) -> Metric:
+    """Make the metrics ``cases_EVENT``: the number of new cases that had each event, 0 included."""
+
+    def cases_with(history: History) -> dict[str, dict[str, Any]]:
+        cases, table = Cases.of(history), {}
+        for event in events:
+            had = cases.counted & ~np.isnan(history.first(event))
+            table[f"cases_{event}"] = {group: had[rows].sum() for group, rows in cases.groups()}
+        return table
+
+    return cases_with
 
 
 def _days_unresolved(history: History) -> pd.DataFrame:
@@ -84,13 +84,21 @@ def _days_unresolved(history: History) -> pd.DataFrame:
     return table[~np.isnan(cases.reported) & ~(cases.resolved < history.warm_up)]
 
 
-METRICS = (service, added_events)
-_NEW = "cases first reported after the warm-up"
-_count = partial(Definition, unit="cases", among=_NEW, bounds=(0, None))
-_share = partial(Definition, unit="share", among=_NEW, higher_is_better=True, bounds=(0, 1))
+def _mean(values: NDArray[Any], none: str = "no cases") -> Any:
+    return values.mean() if len(values) else undefined(none)
+
+
+def _caveat(value: Any, growing: bool) -> Any:
+    return Noted(value, _GROWING) if growing and not isinstance(value, Noted) else value
+
+
+_count = partial(Definition, unit="cases", among="new cases", bounds=(0, None))
+_share = partial(Definition, unit="share", among="new cases", higher_is_better=True, bounds=(0, 1))
 _days = partial(Definition, unit="days", higher_is_better=False, bounds=(0, None))
+
+METRICS = (service, recovery)
 DEFINITIONS = {
-    "cases": _count("new cases"),
+    "cases": _count("new cases", among="incidents first reported after the warm-up"),
     "done": _count("cases done", higher_is_better=True),
     "declined": _count("cases declined"),
     "dropped": _count("cases dropped", higher_is_better=False),
@@ -134,12 +142,37 @@ DEFINITIONS = {
         among="incidents that arose after the warm-up; those never done count until the end",
         window="from arising until done, at the risk with which it arose",
     ),
+    "recovery_date": Definition(
+        "date back to normal, or the end of the run if sooner",
+        unit="date",
+        among="replications; one that has not recovered counts as its last day",
+        window=f"until open cases are within {MARGIN:.0%} of the {NORMAL_DAYS} days before",
+        higher_is_better=False,
+        bounds=(0, None),
+    ),
+    "recovered": _share(
+        "chance of being back to normal after the storm", among="replications", window="by the end"
+    ),
+    "last_to_recover": _share(
+        "chance of being the last district back to normal",
+        among="replications; districts that tie, or never recover, are all last",
+        higher_is_better=None,
+    ),
     "cases_*": _count("cases with the event {}"),
 }
 HEADLINES = (
+    "recovered",
+    "recovery_date",
+    "last_to_recover",
     "days_unresolved",
     f"resolved_in_{_HORIZON}_days",
     "starting_backlog_days",
     "risk_days",
 )
 OUTCOME = Outcome("days unresolved", _days_unresolved, higher_is_better=False)
+SERIES = {
+    "Cases waiting, by stage": series.waiting_by_stage,
+    "Cases waiting, by district": series.waiting_by_district,
+    "Cases served per day, over the past week": series.served,
+    "Staff hours on jobs per day, over the past week": series.hours_worked,
+}

@@ -13,21 +13,32 @@ from abm_fair.errors import InputError, unknown
 from abm_fair.history import History
 from abm_fair.models.pipeline.agents import Incident, Site
 from abm_fair.models.pipeline.inputs.demand import draw_demand
+from abm_fair.models.pipeline.inputs.fates import Fate
 from abm_fair.models.pipeline.inputs.geography import Roads, lay_out
+from abm_fair.models.pipeline.inputs.parts import Storm
 from abm_fair.models.pipeline.inputs.period import Period
 from abm_fair.models.pipeline.inputs.replay import read_log
-from abm_fair.models.pipeline.metrics import DEFINITIONS, HEADLINES, METRICS, OUTCOME
+from abm_fair.models.pipeline.metrics import DEFINITIONS, HEADLINES, METRICS, OUTCOME, SERIES
 from abm_fair.models.pipeline.policies import POLICIES
 from abm_fair.models.pipeline.readings.cases import ENDINGS
-from abm_fair.models.pipeline.readings.series import SERIES
-from abm_fair.models.pipeline.service.stages import Desk, Fate
+from abm_fair.models.pipeline.service.stages import Desk
 from abm_fair.models.pipeline.settings import PipelineSettings
 
 _BATCH = 4096
 
 
 class Pipeline(World):
-    """Residents report incidents, inspectors rate them and crews do the work."""
+    """Residents report incidents, and a city service with limited staff works through them.
+
+    The model shows how reporting, the order of service and staffing shape who waits how long,
+    and whose risk goes unmended.
+
+    Time is continuous. Incidents arise with a true risk that the service does not see, and become
+    cases at their first report. A case queues for each stage in turn, at the priority that the
+    policy gives it on joining. Ties go by time of joining, then by lot. Staff may rate its risk,
+    with error. After each stage it goes on or is declined, with log-odds that rise with the known
+    risk, and after the last it is done. One that waits too long in a queue is dropped.
+    """
 
     Settings = PipelineSettings
     policies = POLICIES
@@ -39,41 +50,25 @@ class Pipeline(World):
     endings = ENDINGS
 
     def build(self) -> None:
+        """Lay out the city, draw all its demand, and open the stages."""
         log = read_log(self.settings.replay) if self.settings.replay else None
-        self.city: PipelineSettings = log.complete(self.settings) if log else self.settings
-        """The settings, with the districts and categories of a replayed log added."""
-        city = self.city
-        self.categories, self.patience, self.worsening = (
-            city.categories,
-            city.patience,
-            city.worsening,
-        )
-        self.period = Period.of(city, log)
-        demand = draw_demand(city, self.period, self.draws, log)
-        sites = lay_out(city)
+        self.settings = settings = log.complete(self.settings) if log else self.settings
+        self._period = period = Period.of(settings, log)
+        self.start = period.start
+        demand, sites = draw_demand(settings, period, self.draws, log), lay_out(settings)
         self.sites = [Site(self, *site) for site in sites[["district", "income"]].itertuples()]
-        self.roads = Roads(city, sites) if city.travel_time or city.roads else None
         self._declare_decisions()
-        self.desks = {
-            name: Desk(self, name, joined, Fate.draw(city, name, demand.incidents, self.draws))
-            for name, joined in zip(city.stages, city.milestones[::2], strict=True)
-        }
-        self._desks = list(self.desks.values())
-        for desk, following in pairwise(self._desks):
-            desk.next = following
-        self._first_stage: Any = demand.incidents["stage"].to_numpy().data
+        self._open_desks(sites, demand.incidents)
         names = pd.Index(demand.incidents["name"], dtype=object)
         self._describe(sites, demand.incidents, names)
-        incidents = demand.incidents.assign(name=names)
-        reports = demand.reports.sort_values("time", kind="stable")
-        arising = _rows(incidents, "arose", "name", "key", "site", "category", "risk")
-        self.clock.process(
-            self._play(arising, _rows(reports, "time", "incident", "resident", "resolve"))
-        )
+        self.clock.process(self._play(demand.incidents.assign(name=names), demand.reports))
+        for storm in settings.storms:
+            self.clock.process(self._strike(storm))
 
     @property
     def end(self) -> float:
-        return self.period.end
+        """When the run stops, in days since `start`."""
+        return self._period.end
 
     def receive(self, case: Incident) -> None:
         """Take in a case at its first report."""
@@ -104,9 +99,10 @@ class Pipeline(World):
 
     def waiting(self, stage: str) -> list[Incident]:
         """Return the cases in a stage's queues, in the order of their first reports."""
-        if stage not in self.desks:
-            raise unknown("stage", stage, self.desks)
-        queues = dict.fromkeys(self.desks[stage].queues.values())
+        desks = {desk.name: desk for desk in self._desks}
+        if stage not in desks:
+            raise unknown("stage", stage, desks)
+        queues = dict.fromkeys(desks[stage].queues.values())
         return sorted(chain(*queues), key=lambda case: (case.reported, case.key))
 
     def withdraw(self, case: Incident) -> None:
@@ -117,27 +113,26 @@ class Pipeline(World):
         raise InputError(f"Cannot withdraw {case.name}: it waits in no stage's queue.")
 
     def adopt(self, policy: Any) -> None:
+        """Let another policy take over, and rank all who wait anew."""
         super().adopt(policy)
         for desk in self._desks:
             desk.follow_policy()
 
     def history(self) -> History:
+        """Return everything recorded so far, with the warm-up and the stages."""
         return replace(
-            super().history(),
-            start=pd.Timestamp(self.period.start),
-            warm_up=self.city.warm_up,
-            stages=self.city.milestones,
+            super().history(), warm_up=self.settings.warm_up, stages=self.settings.milestones
         )
 
     def _declare_decisions(self) -> None:
-        city = self.city
-        stage, risk = OneOf(list(city.stages)), Number(*city.risk_range)
+        settings = self.settings
+        stage, risk = OneOf(list(settings.stages)), Number(*settings.risk_range)
         case: dict[str, Shape] = {
             "stage": stage,
-            "district": OneOf(list(city.districts)),
+            "district": OneOf(list(settings.districts)),
             "site": OneOf([site.name for site in self.sites]),
             "income": Number(0) if all(site.income >= 0 for site in self.sites) else Record(),
-            "category": OneOf(list(city.categories)),
+            "category": OneOf(list(settings.categories)),
             "expected_risk": risk,
             "reported": Number(),
             "due": Number(),
@@ -154,21 +149,46 @@ class Pipeline(World):
             self,
             "turn",
             sees={"stage": stage, "waiting": Record(), "luck": Number(0, 1)},
-            action=OneOf(list(product(city.districts, city.categories))),
+            action=OneOf(list(product(settings.districts, settings.categories))),
             optional=True,
         )
+
+    def _open_desks(self, sites: pd.DataFrame, incidents: pd.DataFrame) -> None:
+        settings = self.settings
+        roads = Roads(settings, sites) if settings.travel_time or settings.roads else None
+        self._desks = [
+            Desk(self, name, Fate.draw(settings, name, incidents, self.draws), self._period, roads)
+            for name in settings.stages
+        ]
+        for desk, following in pairwise(self._desks):
+            desk.next = following
+        self._first_stage: Any = incidents["stage"].to_numpy().data
 
     def _describe(self, sites: pd.DataFrame, incidents: pd.DataFrame, names: pd.Index) -> None:
         self.describe(sites)
         places = sites[["district", "income"]].reset_index()
         table = places.astype({"site": "category", "district": "category"}).take(incidents["site"])
-        table["category"] = pd.Categorical.from_codes(incidents["category"], [*self.categories])
+        table["category"] = pd.Categorical.from_codes(
+            incidents["category"], [*self.settings.categories]
+        )
         table["hidden_risk"] = incidents["risk"].to_numpy()
         self.describe(table.set_axis(names))
 
-    def _play(self, arising: Iterator[Any], reporting: Iterator[Any]) -> Steps:
+    def _strike(self, storm: Storm) -> Steps:
+        """Record a storm at the sites that it strikes. Its incidents are part of the demand."""
+        districts, began = storm.districts or self.settings.districts, self._period.day(storm.on)
+        for event, time in [("storm_began", began), ("storm_ended", began + storm.lasts)]:
+            yield self.clock.at(max(0.0, time))
+            for site in self.sites:
+                if site.district in districts:
+                    site.mark(event)
+
+    def _play(self, table: pd.DataFrame, reports: pd.DataFrame) -> Steps:
         """Let each incident arise, and each resident report, when the time comes."""
-        clock, sites, categories = self.clock, self.sites, list(self.categories)
+        clock, sites, categories = self.clock, self.sites, list(self.settings.categories)
+        arising = _rows(table, "arose", "name", "key", "site", "category", "risk")
+        reports = reports.sort_values("time", kind="stable")
+        reporting = _rows(reports, "time", "incident", "resident", "resolve")
         incidents: list[Incident] = []
         arose, name, key, site, category, risk = next(arising)
         yield clock.at(0.0)

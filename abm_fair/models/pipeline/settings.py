@@ -1,10 +1,9 @@
-"""What a pipeline scenario file can say."""
+"""What a pipeline scenario file can say. The defaults are those of a synthetic city."""
 
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from typing import Annotated, Any, Self
 
-import numpy as np
 from pydantic import Field, NonNegativeFloat, model_validator
 
 from abm_fair.errors import InputError, unknown
@@ -25,10 +24,12 @@ from abm_fair.models.pipeline.inputs.parts import (
 )
 from abm_fair.settings import Days, Settings
 
-_FIXED_EVENTS = ("report", "duplicate", "done", "declined", "dropped")
+_FIXED_EVENTS = ("duplicate", "done", "declined", "dropped", "storm_began", "storm_ended")
 
 
 class PipelineSettings(Settings):
+    """The settings of `Pipeline`. Subclass it to add your own."""
+
     label: str | None = None
     """What the report calls this service."""
     days: Annotated[Days, Field(gt=0, le=10_000_000)] | None = None
@@ -85,18 +86,17 @@ class PipelineSettings(Settings):
             raise ValueError("Setting 'risk_range' must go from low to high.")
         if self.days is not None and self.warm_up >= self.days:
             raise ValueError("Setting 'warm_up' must be less than 'days', which includes it.")
-        if taken := {"all", DEFAULT} & {*self.districts, *self.categories}:
-            raise ValueError(f"No district or category may be called {min(taken)!r}.")
-        events = [*_FIXED_EVENTS[1:], *self.milestones, *(f"{s}_started" for s in self.stages)]
+        events = [*_FIXED_EVENTS, *self.milestones, *(f"{s}_started" for s in self.stages)]
         for event in events:
             if events.count(event) > 1 or event.startswith(HIDDEN):
                 raise ValueError(f"The name {event!r} is taken. Give the stage or order another.")
         if not self.replay:
-            self.check_names()
+            check_names(self)
         return self
 
     @property
     def middle_risk(self) -> float:
+        """The middle of `risk_range`, at which a stage's `pass_on` holds."""
         return sum(self.risk_range) / 2
 
     @property
@@ -105,57 +105,49 @@ class PipelineSettings(Settings):
         pairs = [(stage.order or f"{name}_queued", name) for name, stage in self.stages.items()]
         return ("report", *[event for pair in pairs for event in pair][1:])
 
-    def check_names(self) -> None:
-        """Refuse a district, category or stage that is referred to but does not exist."""
-        for key, names, known in self._references():
-            for name in names:
-                if name is not None and name not in known:
-                    raise unknown(f"name in {key}:", name, known)
-        for name, district in self.districts.items():
-            mix = district.mix or {key: each.share for key, each in self.categories.items()}
-            if not any(mix.values()):
-                raise InputError(f"The shares of the categories in {name} are all zero.")
 
-    def _references(self) -> Iterator[tuple[str, Iterable[str | None], Iterable[str]]]:
-        for name, district in self.districts.items():
-            yield f"districts.{name}.mix", district.mix or (), self.categories
-        for storm in self.storms:
-            yield "storms", storm.districts or (), self.districts
-            yield "storms", [storm.category], self.categories
-        for batch in self.backlog:
-            yield "backlog", [batch.stage], self.stages
-            yield "backlog", [batch.district], self.districts
-            yield "backlog", [batch.category], self.categories
-        for name, stage in self.stages.items():
-            for field in ("staff", "slots", "duration", "pass_on", "drop_after"):
-                if isinstance(table := getattr(stage, field), dict):
-                    by_category = field not in ("staff", "slots") and self.by_category(table)
-                    known = self.categories if by_category else self.districts
-                    yield f"stages.{name}.{field}", table, [*known, DEFAULT]
-                    if DEFAULT not in table and (missing := [k for k in known if k not in table]):
-                        raise InputError(
-                            f"Setting 'stages.{name}.{field}' leaves out {missing[0]!r}. "
-                            f"Add it, or a value for {DEFAULT!r}."
-                        )
-            for change in stage.changes:
-                if isinstance(change.to, dict):
-                    yield f"stages.{name}.changes", change.to, self.districts
+def check_names(settings: PipelineSettings) -> None:
+    """Refuse a district, category or stage that is referred to but does not exist."""
+    if taken := {"all", DEFAULT} & {*settings.districts, *settings.categories}:
+        raise InputError(f"No district or category may be called {min(taken)!r}. Rename it.")
+    for key, names, known in _references(settings):
+        for name in names:
+            if name is not None and name not in known:
+                raise unknown(f"name in {key}:", name, known)
+    for name, district in settings.districts.items():
+        mix = district.mix or {key: each.share for key, each in settings.categories.items()}
+        if not any(mix.values()):
+            raise InputError(f"The shares of the categories in {name} are all zero.")
 
-    def team(self, stage: str, district: str | None) -> tuple[str, str]:
-        """Return the name of a queue's team, and what the names of its staff begin with."""
-        role, place = self.stages[stage].role, f"-{district}" if district else ""
-        shared = sum(each.role == role for each in self.stages.values()) > 1
-        return f"{stage}-team{place}", f"{stage}-{role}{place}" if shared else f"{role}{place}"
 
-    def per_incident(self, value: float | dict[str, float], incidents: Any) -> Any:
-        """Spread a stage's value, or its table by district or category, over a demand's rows."""
-        if not isinstance(value, dict):
-            return np.broadcast_to(float(value), len(incidents))
-        by_category = self.by_category(value)
-        names = self.categories if by_category else self.districts
-        table = np.array([value.get(key, value.get(DEFAULT)) for key in names], float)
-        return table[incidents["category" if by_category else "district"]]
+def _references(
+    settings: PipelineSettings,
+) -> Iterator[tuple[str, Iterable[str | None], Iterable[str]]]:
+    for name, district in settings.districts.items():
+        yield f"districts.{name}.mix", district.mix or (), settings.categories
+    for storm in settings.storms:
+        yield "storms", storm.districts or (), settings.districts
+        yield "storms", [storm.category], settings.categories
+    for batch in settings.backlog:
+        yield "backlog", [batch.stage], settings.stages
+        yield "backlog", [batch.district], settings.districts
+        yield "backlog", [batch.category], settings.categories
+    for name, stage in settings.stages.items():
+        for field in ("staff", "slots", "duration", "pass_on", "drop_after"):
+            if isinstance(table := getattr(stage, field), dict):
+                categorical = field not in ("staff", "slots") and by_category(settings, table)
+                known = settings.categories if categorical else settings.districts
+                yield f"stages.{name}.{field}", table, [*known, DEFAULT]
+                if DEFAULT not in table and (missing := [k for k in known if k not in table]):
+                    raise InputError(
+                        f"Setting 'stages.{name}.{field}' leaves out {missing[0]!r}. "
+                        f"Add it, or a value for {DEFAULT!r}."
+                    )
+        for change in stage.changes:
+            if isinstance(change.to, dict):
+                yield f"stages.{name}.changes", change.to, settings.districts
 
-    def by_category(self, table: dict[str, Any]) -> bool:
-        """Tell whether a stage's table is by category, as opposed to by district."""
-        return any(name in self.categories and name not in self.districts for name in table)
+
+def by_category(settings: PipelineSettings, table: dict[str, Any]) -> bool:
+    """Tell whether a stage's table is by category, as opposed to by district."""
+    return any(name in settings.categories and name not in settings.districts for name in table)

@@ -195,14 +195,25 @@ def test_a_policy_can_take_over_midway(make):
 
 def test_series_start_from_the_population_and_end_at_the_metrics():
     history = simulate(steps=5000)
-    credit, loans, thresholds, tpr, scores = (each(history) for each in Lending.series.values())
+    curves = (each(history) for each in Lending.series.values())
+    credit, loans, profit, thresholds, tpr, scores = curves
     found = measured(history)
     assert credit.iloc[0].tolist() == pytest.approx([0.59, 0.495], abs=0.002)
     assert credit.iloc[-1].tolist() == pytest.approx(found["repay_probability"].tolist())
     assert loans.iloc[-1].tolist() == found["loans"].tolist()
+    assert profit["lender"].iloc[[0, -1]].tolist() == [0, found["profit"]["all"]]
     assert set(thresholds.stack()) == {3}
     assert tpr.mean().tolist() == pytest.approx(list(found["tpr"].values()), abs=0.02)
     assert scores.iloc[0][["1, 50th", "2, 90th"]].tolist() == [4, 4]
+
+
+def test_profit_so_far_is_that_of_a_run_which_stops_then():
+    settings = {"policy": "permissive", "rival": "max-util", "term": 7, "interest": 0.5}
+    curve = Lending.series["Profit so far, by lender"](simulate(steps=500, **settings))
+    ended = simulate(steps=200, **settings).happened("repaid", "defaulted")
+    for lender in ("lender", "rival"):
+        counts = ended["event"][ended["other"] == lender].value_counts()
+        assert curve[lender][200] == 0.5 * counts["repaid"] - counts["defaulted"] != 0
 
 
 def test_a_threshold_between_scores_is_read_from_the_share_declined():

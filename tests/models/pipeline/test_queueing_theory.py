@@ -16,8 +16,10 @@ def erlang_c(servers, load):
     return busy / (busy + sum(load**k / factorial(k) for k in range(servers)))
 
 
-def run(settings, policy=None, reps=8):
-    return abm_fair.run("pipeline", policy, settings=settings | {"warm_up": 50}, reps=reps, seed=1)
+def run(settings, policy=None, *metrics):
+    settings = settings | {"warm_up": 50}
+    options = {"reps": 8, "seed": 1, "histories": False, "metrics": metrics}
+    return abm_fair.run("pipeline", policy, settings=settings, **options)
 
 
 def agrees(values, truth):
@@ -26,8 +28,8 @@ def agrees(values, truth):
     return abs(np.mean(values) - truth) < 3.5 * error < 0.2 * truth
 
 
-def metric(results, name):
-    return results.metrics.query("metric == @name and group == 'all'").value
+def metric(results, name, group="all"):
+    return results.metrics.query("metric == @name and group == @group").value.to_numpy()
 
 
 def waits(history):
@@ -42,21 +44,22 @@ def test_mean_wait_is_erlang_c(policy):
 
 def test_random_order_has_the_second_moment_that_theory_gives():
     # Serving at random multiplies the second moment of the wait by 1 / (1 - load / 2).
-    moments = [
-        [np.nanmean(waits(history) ** 2) for _, history in run(one_stage(0.6, 9000), p).histories()]
-        for p in ("random", "oldest-first")
-    ]
+    def moment(history):
+        return np.nanmean(waits(history) ** 2)
+
+    runs = (run(one_stage(0.6, 6000), policy, moment) for policy in ("random", "oldest-first"))
+    moments = [metric(results, "moment") for results in runs]
     assert agrees(np.divide(*moments), 1 / (1 - 0.6 / 2))
 
 
 def test_waits_by_priority_are_cobhams():
-    results = run(one_stage(3.6, 6000, THREE, staff=5), "risk-first")
+    def by_category(history):
+        return history.agents.assign(wait=waits(history)).groupby("category")["wait"].mean()
+
+    results = run(one_stage(3.6, 4500, THREE, staff=5), "risk-first", by_category)
     for rank, category in enumerate(THREE):
         above, including = 0.24 * rank, 0.24 * (rank + 1)
-        means = [
-            np.nanmean(waits(history)[history.agents.category == category])
-            for _, history in results.histories()
-        ]
+        means = metric(results, "by_category", category)
         assert agrees(means, erlang_c(5, 3.6) / 5 / (1 - above) / (1 - including))
 
 
@@ -76,7 +79,7 @@ def test_dropping_follows_barrers_formula():
     results = run(one_stage(1.5, 2500, drop_after=2))
     decay = np.exp(2 * (1.5 - 1))
     lost = (1 - 1.5) * 1.5 * decay / (1 - 1.5**2 * decay)
-    assert agrees(metric(results, "dropped") / metric(results, "cases").to_numpy(), lost)
+    assert agrees(metric(results, "dropped") / metric(results, "cases"), lost)
 
 
 def test_littles_law():

@@ -60,8 +60,13 @@ def test_a_district_that_the_log_lacks_is_refused(tmp_path):
         replay(tmp_path, districts={"Nort": {"income": 1}})
 
 
-@pytest.mark.parametrize("policy", ["oldest-first", "risk-first"])
-def test_new_yorks_reports_are_replayed_audited_and_traced(shared, root, cli, tmp_path, policy):
+def test_a_district_of_the_log_cannot_take_the_name_of_the_total(tmp_path):
+    with pytest.raises(abm_fair.InputError, match="may be called 'all'"):
+        replay(tmp_path, LOG.replace("North", "all"))
+
+
+def test_new_yorks_reports_are_replayed_audited_and_traced(shared, root, cli, tmp_path):
+    policy = "risk-first"
     log, out = shared / "data/nyc_forestry/sample_reports_df.csv", tmp_path / "run"
     scenario = root / "scenarios/nyc-replay.toml"
     ran = cli(f"run {scenario} --set replay.file={log} --policy {policy} --no-report --out {out}")

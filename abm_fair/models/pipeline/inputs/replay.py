@@ -10,7 +10,7 @@ import pandas as pd
 from abm_fair.errors import InputError, unknown
 from abm_fair.logs.tables import read_table
 from abm_fair.models.pipeline.inputs.parts import Category, District, Replay
-from abm_fair.models.pipeline.settings import PipelineSettings
+from abm_fair.models.pipeline.settings import PipelineSettings, check_names
 
 _UNKNOWN = "unknown"
 
@@ -48,7 +48,7 @@ class Log:
                     raise unknown(f"name in {key}, for this log:", name, logged)
                 logged[name] = described
         whole = settings.model_copy(update=tables)
-        whole.check_names()
+        check_names(whole)
         return whole
 
 

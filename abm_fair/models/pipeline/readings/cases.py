@@ -30,8 +30,7 @@ class Visits:
 
     def waiting(self, times: Any, rows: Any = slice(None)) -> NDArray[np.int_]:
         """Count those in the queue at each of `times`."""
-        joined, left = np.sort(self.joined[rows]), np.sort(self.left[rows])
-        return joined.searchsorted(times, "right") - left.searchsorted(times, "right")
+        return _present(self.joined[rows], self.left[rows], times)
 
     def growing(self, rows: Any, start: float, end: float) -> bool:
         """Tell whether the queue grew in both halves, in the second by more than chance would.
@@ -80,6 +79,10 @@ class Cases:
         return self.history.first("done")
 
     @cached_property
+    def closed(self) -> Times:
+        return np.where(self.status > 0, self.history.last(*ENDINGS), np.nan)
+
+    @cached_property
     def resolved(self) -> Times:
         return np.where(self.status == 2, self.history.last("declined"), self.done)
 
@@ -90,17 +93,19 @@ class Cases:
 
     @cached_property
     def visits(self) -> list[Visits]:
-        history = self.history
-        closed = np.where(self.status > 0, history.last(*ENDINGS), np.nan)
-        visits = []
+        history, visits = self.history, []
         for order, stage in zip(history.stages[::2], history.stages[1::2], strict=True):
             joined = history.first(order)
             if order == "report":  # A case of the starting backlog may skip the first stage.
                 joined = np.where(history.first(*history.stages[2::2]) < 0, np.nan, joined)
             started = history.first(f"{stage}_started")
-            left = np.where(np.isnan(joined), np.nan, np.fmin(started, closed))
+            left = np.where(np.isnan(joined), np.nan, np.fmin(started, self.closed))
             visits.append(Visits(stage, joined, left, started, history.first(stage)))
         return visits
+
+    def open(self, times: Times, rows: Any) -> NDArray[np.int_]:
+        """Count the cases that are reported and not yet closed at each of `times`."""
+        return _present(self.reported[rows], self.closed[rows], times)
 
     def groups(self) -> Iterator[tuple[str, NDArray[np.int_]]]:
         """Yield the rows of all incidents, then those of each district."""
@@ -110,3 +115,7 @@ class Cases:
         yield "all", np.flatnonzero(incident)
         for code, district in enumerate(districts):
             yield district, np.flatnonzero(incident & (codes == code))
+
+
+def _present(came: Times, went: Times, times: Any) -> NDArray[np.int_]:
+    return np.sort(came).searchsorted(times, "right") - np.sort(went).searchsorted(times, "right")

@@ -1,8 +1,7 @@
-"""What a pipeline's report draws over time."""
+"""Curves over time. Each table has a row for each time, and a column for each line."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,46 +13,45 @@ _POINTS = 200
 _WEEK = 7
 
 
-def _over_time(
-    count: Callable[[Cases, Times], dict[str, Any]],
-) -> Callable[[History], pd.DataFrame]:
-    def series(history: History) -> pd.DataFrame:
-        times = np.linspace(0, history.end, _POINTS + 1)
-        return pd.DataFrame(count(Cases.of(history), times), times)
-
-    return series
+def waiting_by_stage(history: History) -> pd.DataFrame:
+    times = _times(history)
+    return pd.DataFrame({v.stage: v.waiting(times) for v in Cases.of(history).visits}, times)
 
 
-def _waiting_by_stage(cases: Cases, times: Times) -> dict[str, Any]:
-    return {visits.stage: visits.waiting(times) for visits in cases.visits}
-
-
-def _waiting_by_district(cases: Cases, times: Times) -> dict[str, Any]:
-    return {
+def waiting_by_district(history: History) -> pd.DataFrame:
+    cases, times = Cases.of(history), _times(history)
+    waiting = {
         district: sum(visits.waiting(times, rows) for visits in cases.visits)
         for district, rows in list(cases.groups())[1:]
     }
+    return pd.DataFrame(waiting, times)
 
 
-def _per_day(total: Callable[..., Any], times: Times) -> Times:
+def served(history: History) -> pd.DataFrame:
+    times, stages = _times(history), Cases.of(history).visits
+    rates = {v.stage: _per_day(np.sort(v.finished).searchsorted, times) for v in stages}
+    return pd.DataFrame(rates, times)
+
+
+def hours_worked(history: History) -> pd.DataFrame:
+    times, hours = _times(history), {}
+    for visits in Cases.of(history).visits:
+        began = ~np.isnan(visits.started)
+        ended = np.fmin(visits.finished[began], history.end)
+        if (ended > visits.started[began]).any():
+            spent = partial(_time_spent, np.sort(visits.started[began]), np.sort(ended))
+            hours[visits.stage] = 24 * _per_day(spent, times)
+    return pd.DataFrame(hours, times)
+
+
+def _times(history: History) -> Times:
+    return np.linspace(0, history.end, _POINTS + 1)
+
+
+def _per_day(total: Callable[[Times], np.ndarray], times: Times) -> Times:
     """Return how fast a running total grew over the week before each time."""
     since = np.maximum(times - _WEEK, 0)
     return (total(times) - total(since)) / np.where(times > since, times - since, np.nan)
-
-
-def _served(cases: Cases, times: Times) -> dict[str, Any]:
-    return {v.stage: _per_day(np.sort(v.finished).searchsorted, times) for v in cases.visits}
-
-
-def _hours_worked(cases: Cases, times: Times) -> dict[str, Any]:
-    found = {}
-    for visits in cases.visits:
-        began = ~np.isnan(visits.started)
-        ended = np.fmin(visits.finished[began], cases.history.end)
-        if (ended > visits.started[began]).any():
-            spent = partial(_time_spent, np.sort(visits.started[began]), np.sort(ended))
-            found[visits.stage] = 24 * _per_day(spent, times)
-    return found
 
 
 def _time_spent(starts: Times, ends: Times, times: Times) -> Times:
@@ -64,11 +62,3 @@ def _time_spent(starts: Times, ends: Times, times: Times) -> Times:
         return past * times - np.concatenate([[0], np.cumsum(moments)])[past]
 
     return since(starts) - since(ends)
-
-
-SERIES = {
-    "Cases waiting, by stage": _over_time(_waiting_by_stage),
-    "Cases waiting, by district": _over_time(_waiting_by_district),
-    "Cases served per day, over the past week": _over_time(_served),
-    "Staff hours on jobs per day, over the past week": _over_time(_hours_worked),
-}

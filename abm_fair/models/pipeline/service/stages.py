@@ -1,21 +1,18 @@
 """One stage of the service at work: its queues, its staff, and what becomes of a served case."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from math import floor, inf
+from math import floor
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
-from scipy.special import logit
-
-from abm_fair.engine import Agent, Decision, Draws, Queue
+from abm_fair.engine import Agent, Decision, Queue
 from abm_fair.engine.draws import Luck
 from abm_fair.errors import InputError
 from abm_fair.models.pipeline.agents import Incident, Team, Worker
+from abm_fair.models.pipeline.inputs.fates import Fate
+from abm_fair.models.pipeline.inputs.geography import Roads
+from abm_fair.models.pipeline.inputs.period import Period
 from abm_fair.models.pipeline.service.pools import PoolQueue
 from abm_fair.models.pipeline.settings import PipelineSettings
 
@@ -26,43 +23,27 @@ Line = tuple[str, str]
 """A district and a category."""
 
 
-@dataclass(frozen=True)
-class Fate:
-    """What lies in store for each incident at one stage, whenever it gets there."""
-
-    duration: NDArray[np.float64]
-    lot: NDArray[np.float64]
-    """The uniform draw that a policy may use."""
-    rating_error: NDArray[np.float64]
-    margin: NDArray[np.float64]
-    """Log-odds by which a case of middle risk clears the bar for going on; below 0 it fails."""
-    drop_after: NDArray[np.float64]
-
-    @classmethod
-    def draw(
-        cls, settings: PipelineSettings, name: str, incidents: pd.DataFrame, draws: Draws
-    ) -> Self:
-        stage, luck = settings.stages[name], draws.block(incidents["key"])
-        each = partial(settings.per_incident, incidents=incidents)
-        noise = stage.rating_noise
-        return cls(
-            duration=luck.gamma(f"{name} duration", each(stage.duration or 0), stage.variation),
-            lot=luck.uniform(f"{name} lot"),
-            rating_error=luck.normal(f"{name} rating", sd=noise) if noise else each(0),
-            margin=logit(each(stage.pass_on)) - logit(luck.uniform(f"{name} pass")),
-            drop_after=each(inf if stage.drop_after is None else stage.drop_after),
-        )
+def team_names(settings: PipelineSettings, stage: str, district: str | None) -> tuple[str, str]:
+    """Return the name of a queue's team, and what the names of its staff begin with."""
+    role, place = settings.stages[stage].role, f"-{district}" if district else ""
+    shared = sum(each.role == role for each in settings.stages.values()) > 1
+    return f"{stage}-team{place}", f"{stage}-{role}{place}" if shared else f"{role}{place}"
 
 
 class Desk:
     """Runs one stage. Cases join with `admit`; staff hand them back to `finish`."""
 
-    def __init__(self, world: "Pipeline", name: str, joined: str, fate: Fate) -> None:
+    def __init__(
+        self, world: "Pipeline", name: str, fate: Fate, period: Period, roads: Roads | None
+    ) -> None:
+        settings = world.settings
         self.world = world
         self.name = name
-        self.joined = joined
+        self.roads = roads
+        self.position = list(settings.stages).index(name)
+        self.joined = settings.milestones[2 * self.position]
         self.started = f"{name}_started"
-        self.stage = world.city.stages[name]
+        self.stage = settings.stages[name]
         self.next: Desk | None = None
         # A memoryview gives up one float several times faster than an array does.
         self.duration: Any = fate.duration.data
@@ -71,15 +52,18 @@ class Desk:
         self._margin: Any = fate.margin.data
         self._drop_after: Any = fate.drop_after.data
         # Plain attributes read faster than those of settings, and these are read for every case.
-        self._categories = {key: (c.risk, c.target) for key, c in world.city.categories.items()}
-        self._lowest, self._highest = world.city.risk_range
+        self._categories = {key: (c.risk, c.target) for key, c in settings.categories.items()}
+        self._lowest, self._highest = settings.risk_range
         self._rates_risk, self._per_risk = self.stage.rates_risk, self.stage.pass_on_per_risk
-        self._worsens = world.city.worsening > 0
+        self._middle_risk = settings.middle_risk
+        self._worsens = settings.worsening > 0
         self._choosers: dict[Queue[Incident], Callable[[dict[Line, int]], Line]] = {}
         if isinstance(self.stage.capacity, dict):
-            self.queues = {district: self._open(district) for district in world.city.districts}
+            self.queues = {
+                district: self._open(district, period) for district in settings.districts
+            }
         else:
-            self.queues = dict.fromkeys(world.city.districts, self._open(None))
+            self.queues = dict.fromkeys(settings.districts, self._open(None, period))
         self.follow_policy()
 
     def admit(self, case: Incident, time: float | None = None) -> None:
@@ -140,7 +124,7 @@ class Desk:
             case.mark(self.name, by)
         margin = self._margin[case.number]
         if self._per_risk:
-            margin += self._per_risk * (case.expected_risk - self.world.city.middle_risk)
+            margin += self._per_risk * (case.expected_risk - self._middle_risk)
         if margin <= 0:
             self.world.decline(case, by)
         elif self.next:
@@ -148,11 +132,11 @@ class Desk:
         else:
             case.close("done", by)
 
-    def _open(self, district: str | None) -> Queue[Incident]:
+    def _open(self, district: str | None, period: Period) -> Queue[Incident]:
         """Make the queue and the staff of one district, or the pooled ones."""
         world, stage = self.world, self.stage
-        team, origin = world.city.team(self.name, district)
-        luck, roster = Luck(world.draws.key(team)), world.period.roster(stage, district)
+        team, origin = team_names(world.settings, self.name, district)
+        luck, roster = Luck(world.draws.key(team)), period.roster(stage, district)
         kind: Any = partial(PoolQueue, pool=stage.pool, luck=luck) if stage.pool else Queue
         queue: Queue[Incident] = kind(world, on_expiry=lambda case: case.close("dropped"))
         place: dict[str, Any] = {"stage": self.name, "district": district}

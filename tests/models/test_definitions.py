@@ -1,0 +1,45 @@
+"""Every metric is defined, and the manual gives the same definitions."""
+
+import re
+
+import pytest
+
+import abm_fair
+from abm_fair.experiments.definitions import definition_of, definitions
+from abm_fair.experiments.plan import Plan
+from abm_fair.experiments.scenarios import Scenario
+from abm_fair.reporting.odd import metric_table
+
+EVERY_METRIC = {
+    "scenarios/appeals.toml": {
+        "days": 35,
+        "storms": [{"on": 3, "incidents": 50}],
+        "backlog": [{"stage": "completion", "district": "Harbour", "ages": [3]}],
+    },
+    "scenarios/lending-busy-bank.toml": {"steps": 400, "rival": "max-util"},
+    "attention": {"steps": 20},
+    "admissions": {"rounds": 20},
+    "scenarios/contagion.toml": {"steps": 10},
+}
+
+
+@pytest.mark.parametrize("name", EVERY_METRIC)
+def test_every_metric_has_a_definition_whose_bounds_it_keeps(root, name):
+    scenario = root / name if "/" in name else name
+    results = abm_fair.run(scenario, settings=EVERY_METRIC[name], histories=False)
+    for metric, values in results.metrics.groupby("metric")["value"]:
+        defined = definition_of(metric, results.manifest)
+        assert all([defined.unit, defined.among, defined.window]), metric
+        assert values.equals(values.clip(*defined.bounds)), metric
+    world = Scenario.of(scenario).world
+    exact = {name for name in world.definitions if "*" not in name}
+    assert set(world.headlines) <= exact <= set(results.metrics["metric"])
+
+
+@pytest.mark.parametrize("name", ["pipeline", "lending", "attention", "admissions"])
+def test_the_manual_has_the_table_of_definitions(root, name):
+    plan = Plan.of(Scenario.of(name), [], [], kind="run")
+    patterns = plan.scenario.world.definitions
+    metrics = [re.sub(r"\*$", "EVENT", each).replace("*", "STAGE") for each in patterns]
+    table = metric_table(definitions(metrics, plan.manifest))
+    assert table in (root / f"docs/{name}.md").read_text(encoding="utf-8")
