@@ -151,7 +151,7 @@ def main() -> None:
     shares += [f"{b}/{kind}={count:.0f}" for (kind, b), count in inspected.stack().items()]
     found = abm_fair.search(
         "pipeline",
-        f"shares:{','.join(shares)}",
+        policy=f"shares:{','.join(shares)}",
         settings=city(folder, delay.median(axis=1).to_dict()),
         over=["shares", "drops"],
         losses=judge(observed),

@@ -14,7 +14,8 @@ import pandas as pd
 import abm_fair
 from abm_fair.experiments.scenarios import Scenario
 from abm_fair.models.pipeline import PipelineSettings
-from abm_fair.twin.evaluating.evaluator import Evaluator, simulate
+from abm_fair.twin.evaluating.evaluator import Evaluator
+from abm_fair.twin.evaluating.histories import simulate
 
 DAYS = 728
 WEEK = {"weekdays": ["Mon", "Tue", "Wed", "Thu", "Fri"], "hours": [8, 16], "overtime": False}

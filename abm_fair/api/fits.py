@@ -6,10 +6,9 @@ from datetime import date
 from hashlib import sha256
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import pandas as pd
-from pydantic import Field
 
 from abm_fair import folders
 from abm_fair.api.loading import load
@@ -18,25 +17,19 @@ from abm_fair.api.results import Results
 from abm_fair.errors import InputError
 from abm_fair.experiments.scenarios import Scenario
 from abm_fair.history import History
-from abm_fair.logs import LogOptions
-from abm_fair.logs.options import Day
+from abm_fair.logs.options import LogOptions
 from abm_fair.reporting import Page
 from abm_fair.reporting.fits import fit_page
-from abm_fair.settings import Days, Settings
 from abm_fair.settings.files import read_text, to_toml
+from abm_fair.twin.checking.holdout import Holdout
 from abm_fair.twin.checking.verdicts import label, verdicts
-from abm_fair.twin.fitting import evidence as sources
-from abm_fair.twin.fitting.rates import REPORTING, YEAR
+from abm_fair.twin.fitting.evidence import Evidence, from_history, from_log
+from abm_fair.twin.fitting.rates import YEAR
 
 _TABLES = ("check", "backlog", "inputs", "orders", "reporting", "rows")
-_TEXT = ("stage", "group", "district", "teams")
+_TEXT = ("stage", "group", "district", "district_teams")
 _STATUSES = ("fitted", "assumed", "unknowable")
 _SCENARIO, _OPTIONS = "scenario.toml", "options.toml"
-
-
-class _Checking(Settings):
-    check_from: Day = None
-    within: Annotated[Days, Field(multiple_of=1)] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +64,7 @@ class Fit(Output):
         self.claim(folder)
         folders.write_manifest(folder, "fit", self.manifest)
         folders.write_text(folder / _SCENARIO, self.scenario)
-        folders.write_text(folder / _OPTIONS, to_toml(self._options()))
+        folders.write_text(folder / _OPTIONS, to_toml(self._options().seen_from(folder)))
         for name in _TABLES:
             folders.write_csv(folder / f"{name}.csv", getattr(self, name))
 
@@ -106,80 +99,61 @@ def fit(
     rest, chiefly by each group's share resolved `within` so many days. The scenario is fitted to
     the whole log.
     """
-    from abm_fair.twin.checking import measures as checking
+    from abm_fair.twin.checking.measures import check, withheld
     from abm_fair.twin.evaluating import kernel
-    from abm_fair.twin.fitting.twin import Twin, first_unseen_day
+    from abm_fair.twin.fitting.twin import Twin
 
-    asked = _Checking.read({"check_from": check_from, "within": within})
+    holdout = Holdout.read({"check_from": check_from, "within": within})
     name = Path(source).resolve().name if isinstance(source, str | PathLike) else "a simulation"
     evidence = _read(source, LogOptions.gather(config, options), category)
-    flow = evidence.flow
-    cut = first_unseen_day(flow, asked.check_from)
-    past, unseen = flow.until(cut), flow.end - cut
-    days = checking.usual_horizon(past, unseen) if asked.within is None else int(asked.within)
-    if days >= min(unseen, cut):
-        raise InputError(f"--within must be under {min(unseen, cut)} days, to follow any case.")
+    flow, used, fewest = evidence.flow, evidence.options, evidence.options.withhold
+    cut = holdout.first_day(flow)
+    past, wait = flow.until(cut), holdout.wait(flow, cut)
     earlier, twin = Twin.of(evidence, past), Twin.of(evidence, flow)
-    table, backlog = checking.check(flow, earlier.settings(unseen), earlier.chosen.policy, days)
-    fewest, reporting = evidence.options.withhold, twin.draft.reporting
-    table = table[table["cases"] >= fewest].reset_index(drop=True)
-    reporting = reporting.reindex(columns=REPORTING).query("n >= @fewest")
-    rows = (
-        pd.DataFrame(columns=["fate", "rows"]) if fewest or evidence.rows is None else evidence.rows
-    )
-
-    good_enough = verdicts(table)
-    settings = twin.settings(YEAR).model_copy(update={"label": label(name, good_enough)})
+    table, backlog = check(flow, earlier.settings(flow.end - cut), earlier.chosen.policy, wait)
+    judged = verdicts(table)
+    settings = twin.settings(YEAR).model_copy(update={"label": label(name, judged)})
     text = replace(Scenario.of("pipeline"), settings=settings, policy=twin.chosen.policy).to_toml()
-    orders = [
-        (each.order, " and ".join(each.by_district) or "none", each.error, each is twin.chosen)
-        for each in sorted(twin.tried, key=lambda each: each.error)
-    ]
     manifest = {
         "source": name,
-        "options": evidence.options.model_dump(mode="json"),
+        "options": used.model_dump(mode="json"),
+        "files": [str(file) for file in (used.join, used.map) if file],
         "category": category,
         "cases": len(flow.cases),
         "first_day": str(flow.start),
         "check_from": str(flow.date(cut)),
         "last_day": str(flow.date(flow.end - 1)),
-        "unseen": sorted(
-            {
-                name
-                for by in ("district", "category")
-                for name in {*flow.cases[by]} - {*past.cases[by]}
-            }
-        ),
-        "within": days,
-        "good_enough": good_enough,
+        "only_in_check": sorted(flow.names - past.names),
+        "within": wait,
+        "verdicts": judged,
         "ran_on": kernel.NAME,
         "digest": _digest(text),
     }
     notes = sorted([*twin.notes(), *evidence.notes], key=lambda note: _STATUSES.index(note.status))
     return Fit(
         manifest,
-        text,
-        table,
-        backlog,
-        pd.DataFrame(notes),
-        pd.DataFrame(orders, columns=["order", "teams", "error", "chosen"]),
-        reporting.reset_index(drop=True),
-        rows,
+        scenario=text,
+        check=withheld(table, fewest),
+        backlog=backlog,
+        inputs=pd.DataFrame(notes),
+        orders=twin.orders(),
+        reporting=twin.draft.reporting.query("n >= @fewest").reset_index(drop=True),
+        rows=evidence.rows.iloc[: 0 if fewest else None],
     )
 
 
-def _read(source: Any, options: LogOptions, category: str | None) -> sources.Evidence:
+def _read(source: Any, options: LogOptions, category: str | None) -> Evidence:
     if isinstance(source, str | PathLike):
         path = Path(source)
         if not (path / folders.MANIFEST).is_file():
-            return sources.from_log(path, options, category)
+            return from_log(path, options, category)
         source = load(path)
         if (saved := path / "audit.toml").is_file():
             raise InputError(f"{path} holds an audit. Give the log itself, with --config {saved}.")
     if not isinstance(source, Results | History):
         raise InputError("Only a log, or a run of a pipeline, can be fitted.")
     history = source.history() if isinstance(source, Results) else source
-    return sources.from_history(history, options, category)
+    return from_history(history, options, category)
 
 
 def _digest(text: str) -> str:

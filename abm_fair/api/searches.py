@@ -12,15 +12,15 @@ from abm_fair import folders
 from abm_fair.api.output import Output
 from abm_fair.engine.draws import GENERATOR
 from abm_fair.experiments.conduct import Progress
-from abm_fair.experiments.references import anchored, find, reference_to
+from abm_fair.experiments.references import anchored, file_of, find, reference_to
 from abm_fair.experiments.scenarios import Scenario, Source
 from abm_fair.reporting import Page
 from abm_fair.reporting.searches import search_page
 from abm_fair.settings.files import read_text
-from abm_fair.twin.searching.goals import Goals, Losses, waiting_losses
+from abm_fair.twin.searching.goals import CHANCE, SHARE, USUAL_LEVERS, Goals, Losses, waiting_losses
 
 _TABLES = ("trials", "finalists", "hires", "rosters")
-_TEXT = ("hires", "policy", "finalist", "group", "hire", "roster", "weakest_district")
+_TEXT = ("hires", "policy", "finalist", "group", "stage", "district", "roster", "weakest_district")
 _SCENARIOS = "scenarios"
 
 
@@ -43,8 +43,9 @@ class Search(Output):
     @classmethod
     def open(cls, folder: Path, manifest: Mapping[str, Any]) -> Self:
         tables = {name: folders.read_csv(folder / f"{name}.csv", _TEXT) for name in _TABLES}
-        files = sorted((folder / _SCENARIOS).glob("*.toml"))
-        return cls(manifest, scenarios={file.stem: read_text(file) for file in files}, **tables)
+        files = {name: _file(folder, name) for name in manifest["scenarios"]}
+        texts = {name: read_text(file) for name, file in files.items() if file.is_file()}
+        return cls(manifest, scenarios=texts, **tables)
 
     def page(self) -> Page:
         return search_page(self.manifest, self.trials, self.finalists, self.hires, self.rosters)
@@ -52,12 +53,12 @@ class Search(Output):
     def _write(self, folder: Path) -> None:
         earlier = self.claim(folder) or {}
         for name in earlier.get("scenarios", ()):
-            (folder / _SCENARIOS / f"{Path(name).name}.toml").unlink(missing_ok=True)
+            _file(folder, name).unlink(missing_ok=True)
         folders.write_manifest(folder, "search", self.manifest)
         for name in _TABLES:
             folders.write_csv(folder / f"{name}.csv", getattr(self, name))
         for name, text in self.scenarios.items():
-            folders.write_text(folder / _SCENARIOS / f"{name}.toml", text)
+            folders.write_text(_file(folder, name), text)
 
     @staticmethod
     def claim(folder: Path) -> dict[str, Any] | None:
@@ -65,79 +66,88 @@ class Search(Output):
         return folders.claim(folder, "search", [_SCENARIOS, *(f"{name}.csv" for name in _TABLES)])
 
 
+def _file(folder: Path, name: str) -> Path:
+    return folder / _SCENARIOS / f"{Path(name).name}.toml"
+
+
 def search(
     scenario: Source,
-    policy: str | None = None,
     *,
+    policy: str | None = None,
     settings: Mapping[str, Any] | None = None,
-    rivals: Sequence[str] | None = None,
-    over: Sequence[str] | None = None,
-    trials: int | None = None,
-    within: float | str | None = None,
-    share: float | None = None,
-    chance: float | None = None,
-    cost: Mapping[str, float] | None = None,
-    hire: Mapping[str, float] | None = None,
+    rivals: Sequence[str] = (),
+    over: Sequence[str] = (),
+    trials: int = 300,
     losses: Losses | str | None = None,
+    within: float | str | None = None,
+    share: float = SHARE,
+    chance: float = CHANCE,
+    cost: Mapping[str, float] | None = None,
+    slots_per_person: Mapping[str, float] | None = None,
     seed: int = 0,
-    tuning_reps: int | None = None,
-    reps: int | None = None,
+    tuning_reps: int = 3,
+    reps: int = 20,
     progress: Progress | None = None,
 ) -> Search:
-    """Look for policies and rosters that beat today's `policy`, by default the scenario's own.
+    """Look for policies, hires and rosters that beat today's `policy`, or the scenario's own.
 
-    It tries `trials` (300) settings of the levers in `over`, on `tuning_reps` (3) replications
-    of `seed`, and scores the finalists on `reps` (20) of ``seed + 1``. With `within`, it also
-    finds the smallest roster that has a `chance` (0.9) of resolving a `share` (0.8) of cases
-    within so many days in every district. `cost` is one person's at each stage, and `hire` the
-    slots a day that one person adds. `rivals` are policies to score beside the finalists.
+    It tries `trials` settings of the levers in `over` (by default, all but drops) on `tuning_reps`
+    replications of `seed`, and scores the finalists and the `rivals` on `reps` of ``seed + 1``.
+    With `within`, it also finds the smallest roster that has a `chance` of resolving a `share` of
+    cases within so many days in every district. `cost` and `slots_per_person` are by stage.
     """
-    given = {name: value for name, value in locals().items() if name in Goals.model_fields}
-    goals = Goals.read({name: value for name, value in given.items() if value is not None})
-    goals = goals.model_copy(update={"rivals": [anchored(each, Path()) for each in goals.rivals]})
-
-    from abm_fair.twin.searching import frontier
-    from abm_fair.twin.searching import teams as staffing
-    from abm_fair.twin.searching.rosters import Rostering
+    from abm_fair.twin.searching.finalists import score_afresh, shortlist
+    from abm_fair.twin.searching.frontier import explore
+    from abm_fair.twin.searching.hires import next_hire
+    from abm_fair.twin.searching.rosters import RosterSearch
     from abm_fair.twin.searching.runner import Runner
+    from abm_fair.twin.searching.teams import Payroll
 
+    goals = Goals.read(
+        {"rivals": rivals, "over": over or USUAL_LEVERS, "trials": trials}
+        | {"within": within, "share": share, "chance": chance}
+        | {"cost": cost or {}, "slots_per_person": slots_per_person or {}}
+        | {"seed": seed, "tuning_reps": tuning_reps, "reps": reps}
+    )
+    goals = goals.model_copy(update={"rivals": [anchored(each, Path()) for each in goals.rivals]})
     chosen = Scenario.of(scenario).changed(settings or {})
     chosen = replace(chosen, policy=anchored(policy, Path())) if policy else chosen
     judge = find(losses) if isinstance(losses, str) else losses or waiting_losses
-    tuning, fresh = Runner(chosen, goals.seed), Runner(chosen, goals.seed + 1)
-    payroll, steps = staffing.Payroll(tuning.today, goals), count(1)
-    planned = (
-        goals.trials
-        + 2 * len(goals.rivals)
-        + len(payroll.people) * (1 if goals.within is None else 12)
-        + 8
-    )
+    steps = count(1)
 
     def step() -> None:
         if progress:
+            per_team = 1 if goals.within is None else 12
+            planned = goals.trials + 2 * len(goals.rivals) + per_team * len(payroll.people) + 8
             progress(done := next(steps), max(planned, done + 1))
 
-    rostering = None if goals.within is None else Rostering(tuning, payroll, step)
-    tried, candidates = frontier.explore(tuning, payroll, judge, step)
-    shortlist = frontier.shortlist(tried, goals.rivals)
-    best = {name: candidates[trial] for name, trial in shortlist.items()}
-    finalists = frontier.score_afresh(fresh, best, judge, goals.reps, step)
-    hires = staffing.next_hire(fresh, payroll, step)
+    tuning, fresh = Runner(chosen, goals.seed, step), Runner(chosen, goals.seed + 1, step)
+    payroll = Payroll(tuning.today, goals)
+    roster_search = None if goals.within is None else RosterSearch(tuning, payroll)
+    tried, candidates = explore(tuning, payroll, judge)
+    listed = shortlist(tried, goals.rivals)
+    best = {name: candidates[trial] for name, trial in listed.items()}
+    finalists = score_afresh(fresh, best, judge, goals.reps)
     rosters = pd.DataFrame(columns=["roster"])
-    if rostering:
-        smallest, rosters = rostering.rosters(fresh)
+    if roster_search:
+        smallest, rosters = roster_search.rosters(fresh)
         best |= {"smallest-roster": smallest} if smallest else {}
+
+    city, own_losses = tuning.today.city, losses and reference_to(judge)
+    code = [chosen.name, tuning.today.policy, own_losses or "", *goals.rivals]
+    files = [*map(file_of, code), city.replay and str(city.replay.file)]
     manifest = {
         **goals.model_dump(mode="json"),
         "scenario": chosen.name,
         "policy": chosen.policy,
-        "days": tuning.end - tuning.today.city.warm_up,
-        "settings": tuning.today.city.model_dump(mode="json"),
-        "losses": losses and reference_to(judge),
+        "days": tuning.end - city.warm_up,
+        "settings": city.model_dump(mode="json"),
+        "losses": own_losses,
+        "files": sorted({file for file in files if file}),
         "generator": GENERATOR,
         "ran_on": sorted({tuning.runs_on(each) for each in [*best.values(), candidates[-1]]}),
-        "finalists": shortlist,
+        "finalists": listed,
         "scenarios": list(best),
     }
-    files = {name: tuning.to_toml(candidate) for name, candidate in best.items()}
-    return Search(manifest, tried, finalists, hires, rosters, files)
+    texts = {name: tuning.to_toml(candidate) for name, candidate in best.items()}
+    return Search(manifest, tried, finalists, next_hire(fresh, payroll), rosters, texts)

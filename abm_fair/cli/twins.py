@@ -60,44 +60,41 @@ def search(
         list[str] | None,
         _repeated("LEVER", "priorities, shares, deadlines, staffing or drops (not by default)."),
     ] = None,
-    trials: Annotated[int | None, Option(help="Candidates to try: 300, or 0 for none.")] = None,
-    within: Annotated[
-        str | None, Option(metavar="DAYS", help="Find the smallest roster that meets this target.")
-    ] = None,
-    share: Annotated[
-        float | None, Option(help="Share of each district's cases that must meet it (0.8).")
-    ] = None,
-    chance: Annotated[float | None, Option(help="Chance that all districts do (0.9).")] = None,
-    cost: Annotated[list[str] | None, _repeated("STAGE=AMOUNT", "What a person costs.")] = None,
-    hire: Annotated[
-        list[str] | None, _repeated("STAGE=SLOTS", "Slots a day that a person adds.")
-    ] = None,
+    trials: Annotated[int, Option(help="Candidates to try, or 0 for none.")] = 300,
     losses: Annotated[
         str | None, Option(metavar="FILE.py:NAME", help="Your own efficiency and equity.")
     ] = None,
+    within: Annotated[
+        str | None, Option(metavar="DAYS", help="Find the smallest roster that meets this target.")
+    ] = None,
+    share: Annotated[float, Option(help="Share of each district's cases that must meet it.")] = 0.8,
+    chance: Annotated[float, Option(help="Chance that all districts do.")] = 0.9,
+    cost: Annotated[list[str] | None, _repeated("STAGE=AMOUNT", "What a person costs.")] = None,
+    slots_per_person: Annotated[
+        list[str] | None, _repeated("STAGE=N", "Cases that a person serves in a day.")
+    ] = None,
     seed: flags.Seed = 0,
-    tuning_reps: Annotated[int | None, Option(help="Replications of each trial (3).")] = None,
-    reps: Annotated[int | None, Option(help="Fresh replications of each finalist (20).")] = None,
+    tuning_reps: Annotated[int, Option(help="Replications of each trial.")] = 3,
+    reps: Annotated[int, Option(help="Fresh replications of each result.")] = 20,
     no_report: flags.NoReport = False,
     out: Out = None,
 ) -> None:
     """Find better policies, the smallest adequate roster, and the best next hire."""
     if out:
         abm_fair.Search.claim(out)
-    levers = [name.strip().lower() for each in over or () for name in each.split(",")]
     with terminal.progress("Searching") as progress:
         found = abm_fair.search(
             scenario,
-            policy,
+            policy=policy,
             settings=flags.settings("--set", changes),
-            rivals=rival,
-            over=levers or None,
+            rivals=rival or (),
+            over=[name.strip().lower() for each in over or () for name in each.split(",")],
             trials=trials,
             within=within,
             share=share,
             chance=chance,
             cost=flags.settings("--cost", cost),
-            hire=flags.settings("--hire", hire),
+            slots_per_person=flags.settings("--slots-per-person", slots_per_person),
             losses=losses,
             seed=seed,
             tuning_reps=tuning_reps,

@@ -8,29 +8,41 @@ import pandas as pd
 
 from abm_fair.reporting import charts
 from abm_fair.reporting.page import Chart, Page, Section, Table
-from abm_fair.reporting.wording import count, number, percent, spoken, with_interval
+from abm_fair.reporting.wording import (
+    count,
+    group,
+    number,
+    percent,
+    sentence,
+    spoken,
+    with_interval,
+)
 from abm_fair.twin.checking.verdicts import (
+    FAILED,
     GAP,
     GIVEN,
     IN_TIME,
     LAST_YEAR,
     OBSERVED,
+    PASSED,
     PAST,
+    SIZEABLE,
     TWIN,
+    UNDECIDED,
     USES,
     misses,
 )
 
 _MOST_GROUPS = 15
+_VERDICTS = {
+    FAILED: "The twin is not good enough to act on, for {}.",
+    UNDECIDED: "The check cannot tell whether the twin is good enough for {}.",
+    PASSED: "The twin passes its check for {}.",
+}
 _SOURCES = (
-    f"Both twins were fitted on earlier months, and get the real reports. {GIVEN.capitalize()} "
+    f"The twin was fitted on earlier months, and gets the real reports. '{GIVEN.capitalize()}' "
     "also gets the real number served each day in the whole city, which leaves only the order of "
     "service to test. ✗ marks a miss beyond the tolerance. check.csv has the intervals."
-)
-_AFTER_A_FAILURE = (
-    "A twin that fails can still illustrate a change, but do not quote its figures as forecasts. "
-    "If practice changed during the log, fit again with --from the date of the change. If you know "
-    "your capacity, put it in scenario.toml."
 )
 
 
@@ -43,87 +55,99 @@ def fit_page(
     reporting: pd.DataFrame,
     rows: pd.DataFrame,
 ) -> Page:
-    within = manifest["within"]
-    unseen = _unseen(check, within)
-    listed = Table("What went into the twin", inputs)
+    within = _within(manifest["within"])
+    unseen, listed = _unseen(check, within), Table("What went into the twin", inputs)
+    how = "scenario.toml is fitted to the whole log, and starts from the backlog at its end."
     sections = [
-        Section("On months that it did not see", [unseen, *_charts(check, backlog, within)]),
-        Section("The twin", [listed, *_details(orders, reporting, rows)]),
+        Section("On days that it did not see", [*_charts(check, backlog, within), unseen]),
+        Section("The twin", [how, listed, *_details(orders, reporting, rows)]),
     ]
     subtitle = (
         f"{count(manifest['cases'], 'case')} from {manifest['first_day']} to "
-        f"{manifest['last_day']}, checked from {manifest['check_from']}. Days are calendar days. "
-        f"Groups are by {manifest['options']['group'] or 'nothing: add --group'}."
+        f"{manifest['last_day']}, checked on the days from {manifest['check_from']}. Days are "
+        f"calendar days. Groups are by {manifest['options']['group'] or 'nothing: add --group'}."
     )
-    order = inputs.set_index("what")["how"]["order of service"].partition(":")[0].lower()
+    order = orders.loc[orders["chosen"], "order"].item()
     findings = [
-        *_verdicts(manifest["good_enough"], check, within),
-        *_against_the_past(check),
-        f"Cases seem to be served {order}. That describes the log, and is no stated rule.",
+        _verdict(manifest["verdicts"]),
+        *_grounds(manifest["verdicts"], check, within),
+        *_against_the_past(check, within),
+        f"In the log, cases seem to be served {order}.",
     ]
-    caveats = [
-        "The check is of a twin fitted to the earlier months alone. scenario.toml is fitted in the "
-        "same way to the whole log, and starts from the backlog at its end.",
-        "Matching the past does not prove that the twin is right about a change never yet tried.",
-        "A log cannot reveal incidents that nobody reported, nor how long the work itself takes.",
-    ]
-    if not all(manifest["good_enough"].values()):
-        caveats.insert(0, _AFTER_A_FAILURE)
-    if manifest["unseen"]:
-        caveats.append(
-            f"{', '.join(manifest['unseen'])} had no case before {manifest['check_from']}, so the "
-            "check ran without anything fitted to them. The scenario file does have them."
+    title = f"A twin of {manifest['source']}"
+    return Page(title, subtitle, findings, list(_caveats(manifest)), sections, [unseen, listed])
+
+
+def _caveats(manifest: Mapping[str, Any]) -> Iterator[str]:
+    if FAILED in manifest["verdicts"].values():
+        yield (
+            "A twin that fails can illustrate a change, but is no forecast. If practice changed "
+            "during the log, fit only the days since. If you know your capacity, put it in "
+            "scenario.toml."
+        )
+    else:
+        yield "Matching the past does not prove the twin right about a change never yet tried."
+    yield "A log cannot reveal incidents that nobody reported, nor how long the work itself takes."
+    if manifest["only_in_check"]:
+        yield (
+            f"{', '.join(manifest['only_in_check'])} had no case before {manifest['check_from']}, "
+            "so the check ran without anything fitted to them. The scenario file does have them."
         )
     if manifest["options"]["withhold"]:
-        caveats.append(
-            "scenario.toml lists the age of every open case, so it is not for publishing."
-        )
-    return Page(
-        f"A twin of {manifest['source']}", subtitle, findings, caveats, sections, [unseen, listed]
-    )
+        yield "scenario.toml lists the age of every open case, so it is not for publishing."
 
 
-def _what(row: Any, within: int) -> str:
+def _within(days: int) -> str:
+    return f"resolved within {count(days, 'day')}" if days else "resolved on the day"
+
+
+def _what(row: Any, within: str) -> str:
     if row.measure == IN_TIME:
-        return f"resolved within {within} days" + f", {row.group}" * (row.group != "all")
+        return within if row.group == "all" else f"{within} in {group(row.group)}"
     if row.measure == GAP:
         return f"gap in points: {row.group}"
     name = "mean wait in days" if row.measure == "mean_wait" else spoken(row.measure)
-    return name + f", {spoken(row.stage)} stage" * (row.stage != "all")
+    return name if row.stage == "all" else f"{name} at {spoken(row.stage)}"
 
 
 def _written(measure: str, value: float) -> str:
     return percent(value) if measure == IN_TIME else number(value * (100 if measure == GAP else 1))
 
 
-def _verdicts(good_enough: Mapping[str, bool], check: pd.DataFrame, within: int) -> Iterator[str]:
-    given = {"order": "the real throughput", "staffing": "only the real reports"}
-    for use, purpose in USES.items():
-        if good_enough[use]:
-            yield f"For {purpose}, the twin passes: given {given[use]}, all is within tolerance."
-            continue
-        missed = misses(check, use)
-        worst = missed.iloc[0]
-        write, others = partial(_written, worst.measure), len(missed) - 1
+def _verdict(verdicts: Mapping[str, str]) -> str:
+    uses = {kind: [USES[use] for use in USES if verdicts[use] == kind] for kind in _VERDICTS}
+    return " ".join(
+        _VERDICTS[kind].format((" and for " if kind == PASSED else " or for ").join(purposes))
+        for kind, purposes in uses.items()
+        if purposes
+    )
+
+
+def _grounds(verdicts: Mapping[str, str], check: pd.DataFrame, within: str) -> Iterator[str]:
+    leads = {
+        "staffing": "Its worst miss is",
+        "order": "Given the real throughput, its worst miss is",
+    }
+    for use, lead in leads.items():
+        for row in misses(check, use).head(1).itertuples():
+            twin, real = (_written(row.measure, row.estimate - off) for off in (0, row.error))
+            what = "the share " * (row.measure == IN_TIME) + _what(row, within)
+            yield f"{lead} {what}: {twin}, against {real} in the log."
+    if UNDECIDED in verdicts.values():
         yield (
-            f"For {purpose}, the twin is not good enough to act on. Given {given[use]}, it puts "
-            f"'{_what(worst, within)}' at {write(worst.estimate)}, against "
-            f"{write(worst.estimate - worst.error)} observed."
-            + f" It misses {count(others, 'other measure')} too."
-            * bool(others)
+            f"Nearly all or nearly none of the checked cases were {within}, or they are too few, "
+            "so a wrong twin could match as well. Try another --within, or a longer log."
         )
 
 
-def _against_the_past(check: pd.DataFrame) -> Iterator[str]:
-    shares = check[(check["measure"] == IN_TIME) & (check["cases"] >= 30)]
-    worst = 100 * shares["error"].abs().groupby(shares["source"]).max()
-    if naive := [source for source in (PAST, LAST_YEAR) if source in worst]:
-        rivals = " and ".join(f"that {source} errs by {worst[source]:.1f}" for source in naive)
+def _against_the_past(check: pd.DataFrame, within: str) -> Iterator[str]:
+    shares = check[(check["measure"] == IN_TIME) & (check["cases"] >= SIZEABLE)]
+    worst = 100 * shares["error"].abs().groupby(shares["source"]).max().dropna()
+    if len(naive := worst[worst.index.isin([PAST, LAST_YEAR])]) and worst.any():
         yield (
-            f"In a group's share resolved in time, the twin errs by up to {worst[TWIN]:.1f} "
-            f"points, or {worst[GIVEN]:.1f} given throughput. Just assuming {rivals}."
-            + " So the twin forecasts no better than the past does."
-            * bool(worst[naive].min() <= worst[TWIN])
+            f"It forecasts {'better' if worst[TWIN] < naive.min() else 'no better'} than assuming "
+            f"that {naive.idxmin()}. In a group's share {within}, it is off by up to "
+            f"{worst[TWIN]:.1f} points, and that assumption by {naive.min():.1f}."
         )
 
 
@@ -134,7 +158,7 @@ def _largest_groups(check: pd.DataFrame) -> pd.DataFrame:
     ]
 
 
-def _unseen(check: pd.DataFrame, within: int) -> Table:
+def _unseen(check: pd.DataFrame, within: str) -> Table:
     missed = {row for use in USES for row in misses(check, use).index}
     check = _largest_groups(check)
     cells = check.assign(
@@ -151,34 +175,29 @@ def _unseen(check: pd.DataFrame, within: int) -> Table:
     return Table("Observed against simulated", wide.rename_axis("measure").reset_index(), _SOURCES)
 
 
-def _charts(check: pd.DataFrame, backlog: pd.DataFrame, within: int) -> Iterator[Chart]:
+def _charts(check: pd.DataFrame, backlog: pd.DataFrame, within: str) -> Iterator[Chart]:
     shares = _largest_groups(check).query("measure == @IN_TIME")
     shares = shares[shares["source"].isin([OBSERVED, TWIN, GIVEN])]
     shares = shares.assign(**{c: 100 * shares[c] for c in ("estimate", "ci_low", "ci_high")})
-    label = f"Resolved within {within} days (%)"
+    label = f"{sentence(within)} (%)"
     if len(shares):
         draw = partial(charts.dots, row="group", colour="source", x_label=label)
         yield Chart(
             "Each group, observed and simulated",
             shares.drop(columns=["error", "tolerance"]),
             draw,
-            "A good twin's marks lie under the observed one.",
+            "In a good twin, each group's marks line up.",
         )
 
     caption = "The twin has the real reports and its fitted capacity. The band spans its runs."
-    yield Chart("Backlog", backlog, _over_time, caption)
+    yield Chart("Backlog", backlog.assign(date=pd.to_datetime(backlog["date"])), _lines, caption)
 
 
-def _over_time(figure: Any, backlog: pd.DataFrame) -> None:
-    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-
-    backlog = backlog.assign(date=pd.to_datetime(backlog["date"]))
+def _lines(figure: Any, backlog: pd.DataFrame) -> None:
     labels: Any = {"x_label": "", "y_label": "Cases waiting"}
     charts.lines(figure, backlog, x="date", line="source", panel="stage", share_y=False, **labels)
     for axes in figure.axes:
-        axes.xaxis.set_major_locator(ticks := AutoDateLocator(minticks=3, maxticks=7))
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(ticks))
-        axes.set_ylim(bottom=0)
+        axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
 
 
 def _details(orders: pd.DataFrame, reporting: pd.DataFrame, rows: pd.DataFrame) -> Iterator[Table]:
@@ -186,7 +205,7 @@ def _details(orders: pd.DataFrame, reporting: pd.DataFrame, rows: pd.DataFrame) 
         "Each was replayed on the last year of the log. The error is in ln(1 + days), case by "
         "case. Of those within 3% of the least, the simplest is chosen."
     )
-    table = orders.rename(columns={"teams": "district teams at"})
+    table = orders.rename(columns={"district_teams": "district teams at"})
     table["chosen"] = table["chosen"].map({True: "yes", False: ""})
     yield Table("Orders of service that were tried", table, caption, folded=True)
     if len(reporting):

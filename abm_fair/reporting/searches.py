@@ -17,16 +17,27 @@ from abm_fair.reporting.staffing import (
     roster_section,
     widened,
 )
-from abm_fair.reporting.wording import count, group, number, percent, sentence, with_interval
-from abm_fair.twin.checking.verdicts import FAILED
+from abm_fair.reporting.wording import (
+    count,
+    group,
+    number,
+    percent,
+    sentence,
+    spoken,
+    with_interval,
+)
+from abm_fair.twin.checking.verdicts import UNPROVEN
 
 _CHANGE = {"change": "estimate", "change_low": "ci_low", "change_high": "ci_high"}
-_LOSSES = {
-    "efficiency": "risk-weighted wait in days",
-    "equity": "gap between districts in days",
+_LOSSES = {"efficiency": "risk-weighted wait", "equity": "gap between districts"}
+_WAITS = {"days_unresolved": "mean wait", "longest_wait": "longest wait"}
+_EXTREMES = ("longest_wait", "dropped_share")
+_KINDS = ("district", "category", "risk")
+_METHODS = {
+    "weights": "gives points for risk, waiting, district and category",
+    "shares": "gives each district and category a quota",
+    "earliest-deadline": "serves by new deadlines",
 }
-_GROUPS = {"district": "districts", "category": "categories", "risk": "risk classes"}
-_VERDICTS = ("is not clearly better", "beats today on one count", "beats today on both counts")
 
 
 def search_page(
@@ -36,49 +47,55 @@ def search_page(
     hires: pd.DataFrame,
     rosters: pd.DataFrame,
 ) -> Page:
-    losses = {name: f"{name} loss" for name in _LOSSES} if manifest["losses"] else _LOSSES
+    label = manifest["settings"]["label"] or manifest["scenario"]
     findings: list[str] = []
+    if UNPROVEN in label:
+        findings.append(f"These figures are no forecast, since the twin {UNPROVEN}.")
     sections = []
-    if manifest["trials"] or manifest["rivals"]:
-        findings += _policy_findings(manifest, trials, finalists, losses)
-        sections.append(_policies(manifest, trials, finalists, losses))
     if len(rosters):
         findings += roster_findings(manifest, rosters)
         sections.append(roster_section(manifest, rosters))
+    if manifest["trials"] or manifest["rivals"]:
+        chosen = trials.loc[list(manifest["finalists"].values())].set_axis([*manifest["finalists"]])
+        findings += _policy_findings(manifest, chosen, finalists)
+        sections.append(_policies(manifest, trials, chosen, finalists))
     findings += hire_findings(hires, manifest["days"])
     sections.append(hire_section(hires, manifest["days"]))
     subtitle = (
-        f"A simulation of {manifest['settings']['label'] or manifest['scenario']}. Runs of "
-        f"{number(manifest['days'])} calendar days: "
-        f"{count(manifest['trials'], 'trial')} on seed {manifest['seed']}, results on fresh seed "
-        f"{manifest['seed'] + 1}. Run on {' and on '.join(manifest['ran_on'])}."
+        f"A simulation of {label}. {count(manifest['reps'], 'run')} of {number(manifest['days'])} "
+        f"calendar days, on {' and on '.join(manifest['ran_on'])}."
     )
     parts = [part for section in sections for part in section.parts]
     headline = [part for part in parts if isinstance(part, Table) and not part.folded]
-    return Page("Search", subtitle, findings, list(_caveats(manifest)), sections, headline)
+    return Page("What to change", subtitle, findings, list(_caveats(manifest)), sections, headline)
 
 
 def _caveats(manifest: Mapping[str, Any]) -> Iterator[str]:
     settings = manifest["settings"]
-    if FAILED in (settings["label"] or ""):
-        yield f"This is {settings['label']}. Take its figures as illustrations."
-    yield "Intervals are 95% and cover simulation noise alone, not doubt about the settings."
-    yield "A search finds good options, and cannot prove that there are none better."
     if not settings["backlog"] and not settings["warm_up"]:
         yield "The scenario starts from empty queues, which flatters it. Set backlog or warm_up."
     for name, stage in settings["stages"].items():
-        if stage["staff"] is None and name not in manifest["hire"]:
+        if stage["staff"] is None and name not in manifest["slots_per_person"]:
             yield (
-                f"At the stage {name!r}, a person stands for one case a day. Say how many cases a "
-                f"hire would serve with --hire {name}=N."
+                f"A person at {spoken(name)} stands for one case a day. Give the real number with "
+                f"--slots-per-person {name}=N."
             )
-    last = list(settings["stages"])[-1]
-    yield (
-        f"A case counts as repaired once it passes the stage {last!r}. If real work follows that, "
-        "a hire may only lengthen a queue that this scenario lacks."
-    )
+    if stage["rates_risk"] or stage["pass_on"] != 1:
+        yield (
+            f"A case counts as repaired once it passes {spoken(name)}. If real work follows that, "
+            "a hire may only lengthen a queue that this scenario lacks."
+        )
     if not manifest["cost"]:
         yield "Cost is the number of people. Give wages with --cost STAGE=AMOUNT."
+    yield "A risk-day is one point of risk left unrepaired for one day."
+    yield "Intervals are 95% and cover simulation noise alone, not doubt about the settings."
+
+
+def _losses(manifest: Mapping[str, Any]) -> tuple[Mapping[str, str], str]:
+    """Return what the two losses are called, and their unit."""
+    if manifest["losses"]:
+        return {name: f"{name} loss" for name in _LOSSES}, ""
+    return _LOSSES, " days"
 
 
 def _changes(finalists: pd.DataFrame) -> pd.DataFrame:
@@ -86,90 +103,132 @@ def _changes(finalists: pd.DataFrame) -> pd.DataFrame:
     return others.drop(columns=list(_CHANGE.values())).rename(columns=_CHANGE)
 
 
+def _best(chosen: pd.DataFrame, finalists: pd.DataFrame) -> str | None:
+    """Name the affordable finalist with most clear gains and fewest losses. Tuning breaks ties."""
+    totals = finalists[finalists["metric"].isin(_LOSSES)].set_index("finalist")
+    merit = ((totals["change_high"] < 0) - 0.5 * (totals["change_low"] > 0)).groupby(level=0).sum()
+    affordable = chosen[chosen["cost"] <= chosen["cost"]["today"] + 1e-9]
+    merit = merit[affordable[[*_LOSSES]].rank().sum(axis=1).sort_values(kind="stable").index]
+    return merit.idxmax() if merit.max() > 0 else None
+
+
 def _policy_findings(
-    manifest: Mapping[str, Any], trials: pd.DataFrame, finalists: pd.DataFrame, losses: Any
+    manifest: Mapping[str, Any], chosen: pd.DataFrame, finalists: pd.DataFrame
 ) -> Iterator[str]:
-    changes = _changes(finalists)
-    totals = changes[changes["metric"].isin(losses)]
-    cost = {name: trials["cost"][trial] for name, trial in manifest["finalists"].items()}
-    affordable = [name for name in cost if name != "today" and cost[name] <= cost["today"] + 1e-9]
-    if not affordable:
-        yield "Nothing that was tried does better than today's practice at today's cost."
+    if not (name := _best(chosen, finalists)):
+        yield "Nothing that was tried clearly beats today's practice at today's cost."
         return
-    gains, losing = (
-        side.groupby(totals["finalist"]).sum()[affordable]
-        for side in (totals["ci_high"] < 0, totals["ci_low"] > 0)
-    )
-    name = (gains - 2 * losing).idxmax()
-    today = finalists[finalists["finalist"] == "today"].set_index("metric")["estimate"]
+    (losses, unit), own = _losses(manifest), finalists[finalists["finalist"] == name]
     moves = [
-        f"The {losses[row.metric]} goes from {number(today[row.metric])} to "
-        f"{number(today[row.metric] + row.estimate)}, a change of {with_interval(row)}."
-        for row in totals[totals["finalist"] == name].itertuples()
+        _move(losses[row.metric], row, unit) for row in own.itertuples() if row.metric in losses
     ]
-    verdict = _VERDICTS[gains[name]]
-    yield f"At no more than today's cost, {name!r} {verdict}. {' '.join(moves)}"
-    for kind, plural in _GROUPS.items():
-        groups = changes[(changes["finalist"] == name) & (changes["metric"] == f"days_by_{kind}")]
-        if len(losers := groups[groups["ci_low"] > 0].sort_values("estimate")):
-            worst = losers.iloc[-1]
-            yield (
-                f"Mean waits would lengthen in {len(losers)} of {len(groups)} {plural}, most in "
-                f"{group(worst['group'])}: by {with_interval(worst)} days."
-            )
-        elif len(groups) > 1:
-            yield f"None of the {len(groups)} {plural} would clearly wait longer."
+    trial = chosen.loc[name]
+    how = [f"changes the staff ({trial.hires})"] * bool(chosen["hires"].fillna("")[name])
+    if trial.trial > len(manifest["rivals"]) and trial.policy != chosen["policy"]["today"]:
+        how.insert(0, _METHODS[trial.policy.partition(":")[0]])
+    which = f", which {' and '.join(how)}" if how else ""
+    trade = (own.loc[own["metric"].isin(losses), "change_low"] > 0).any()
+    lead = "Every gain that was found has a price. The best trade" if trade else "The best choice"
+    yield f"{lead} at no extra cost is {name!r}{which}. {' '.join(moves)}"
+    losers = [f"{group(r.group)}, by {with_interval(r)} days" for r in _worst_hit(own).itertuples()]
+    price = [f"Under it, waits rise most for {'; for '.join(losers)}."] if losers else []
+    for row in own[own["metric"].isin(_WAITS) & (own["change_low"] > 0)].itertuples():
+        price.append(_move(_WAITS[row.metric], row, " days"))
+    yield (
+        " ".join(price) or "Under it, no district, category or class of risk clearly waits longer."
+    )
+
+
+def _move(what: str, row: Any, unit: str) -> str:
+    if row.change_low <= 0 <= row.change_high:
+        return f"The {what} does not clearly change."
+    low, high = sorted(map(abs, (row.change_low, row.change_high)))
+    return (
+        f"The {what} {'falls' if row.change < 0 else 'rises'} from "
+        f"{number(row.estimate - row.change)} to {number(row.estimate)}{unit} "
+        f"(by {number(low)} to {number(high)})."
+    )
+
+
+def _worst_hit(finalists: pd.DataFrame) -> pd.DataFrame:
+    """Return each finalist's largest clear rise in the wait, among the groups of each kind."""
+    changes = _changes(finalists)
+    several = changes.groupby("metric")["group"].transform("nunique") > 1
+    rises = changes[several & (changes["ci_low"] > 0)]
+    return rises.loc[rises.groupby(["finalist", "metric"], sort=False)["estimate"].idxmax()]
 
 
 def _policies(
-    manifest: Mapping[str, Any], trials: pd.DataFrame, finalists: pd.DataFrame, losses: Any
+    manifest: Mapping[str, Any], trials: pd.DataFrame, chosen: pd.DataFrame, finalists: pd.DataFrame
 ) -> Section:
-    named = {trial: name for name, trial in manifest["finalists"].items()}
-    points = trials.assign(finalist=trials["trial"].map(named)).drop(columns="policy")
-    chosen = trials.loc[list(named)].set_axis(list(named.values()))
-    totals = finalists[finalists["group"] == "all"]
-    scores = widened(totals, "finalist", "metric").assign(cost=chosen["cost"].to_numpy())
-    scores["dropped share"] = (
-        totals.query("metric == 'dropped_share'")["estimate"].map(percent).array
-    )
-    files = chosen[["hires", "policy"]].fillna("").replace({"hires": {"": "none"}})
-    files["policy"] = files["policy"].str.replace(",", ", ")
-    files.insert(0, "file", "scenarios/" + files.index + ".toml")
-    caption = (
-        f"Efficiency is the {losses['efficiency']}, and equity the {losses['equity']}: lower is "
-        "better. The longest wait is that of a new case, up to the end of the run."
-    )
-    parts: list[Any] = [Table("Finalists, on fresh luck", scores, caption)]
-    if len(named) > 1:
+    losses, unit = _losses(manifest)
+    parts: list[Any] = [_scores(manifest, chosen, finalists)]
+    if len(chosen) > 1:
         parts.append(_losers(finalists))
     if manifest["trials"]:
+        names = pd.Series(chosen.index, chosen["trial"])
+        points = trials.assign(finalist=trials["trial"].map(names)).drop(columns="policy")
+        labels = {name: sentence(loss) + " (days)" * bool(unit) for name, loss in losses.items()}
         caption = (
-            "Each dot is a trial, on the tuning seed. Lower and further left is better. A coloured "
-            "dot is one that no other beats on both losses and on cost. The worst are cut off."
+            f"Each dot is a trial, on seed {manifest['seed']}. Lower and further left is better. "
+            "No trial beats a coloured one on both losses and on cost. The worst are cut off, and "
+            "better ones than these may exist."
         )
-        parts.append(Chart("The frontier", points, partial(_frontier, losses=losses), caption))
-    label = "Change in mean days unresolved (left is better)"
+        parts.append(Chart("The frontier", points, partial(_frontier, losses=labels), caption))
+    label = "Change in the mean wait, in days (left is better)"
     draw = partial(charts.dots, row="group", colour="finalist", x_label=label, reference=0)
     caption = f"Against today, for the same people. The {MOST_DRAWN} largest changes at most."
-    for kind in _GROUPS:
-        groups = _changes(finalists).query(f"metric == 'days_by_{kind}'").dropna(subset="estimate")
+    for kind in _KINDS:
+        groups = _changes(finalists).query(f"metric == 'days_by_{kind}'").dropna(subset="ci_low")
         most = groups["estimate"].abs().groupby(groups["group"]).max().nlargest(MOST_DRAWN)
         if len(most) > 1:
             drawn = groups[groups["group"].isin(most.index)]
             parts.append(Chart(f"Who gains and who loses, by {kind}", drawn, draw, caption))
-    parts.append(Table("What each finalist does", files, folded=True))
-    return Section("Better policies", parts)
+    files = chosen[["hires", "policy"]].fillna("").replace({"hires": {"": "none"}})
+    files["policy"] = files["policy"].str.replace(",", ", ")
+    files.insert(0, "file", "scenarios/" + files.index + ".toml")
+    return Section("Better policies", [*parts, Table("What each does", files, folded=True)])
+
+
+def _scores(manifest: Mapping[str, Any], chosen: pd.DataFrame, finalists: pd.DataFrame) -> Table:
+    """Changes are paired, so their intervals are far narrower than those of the levels."""
+    totals = finalists[(finalists["group"] == "all") & ~finalists["metric"].isin(_EXTREMES)]
+    today = totals[totals["finalist"] == "today"]
+    scores = pd.concat(
+        [
+            widened(today, "finalist", "metric"),
+            widened(_changes(totals), "finalist", "metric", _signed),
+        ]
+    )
+    scores = scores.rename(columns={**_losses(manifest)[0], "days unresolved": "mean wait"})
+    caption = (
+        "Lower is better. Waits are in days, until a case is resolved or the run ends. These runs "
+        f"are on seed {manifest['seed'] + 1}, which played no part in choosing the finalists."
+    )
+    scores["cost"] = chosen["cost"].to_numpy()
+    return Table("Today, and each finalist's change from it", scores, caption)
+
+
+def _signed(change: float) -> str:
+    return "+" * bool(change > 0) + number(change)
 
 
 def _losers(finalists: pd.DataFrame) -> Table:
-    changes = _changes(finalists)
-    groups = changes.groupby("metric")["group"].nunique()
-    kinds = [kind for kind in _GROUPS if groups.get(f"days_by_{kind}", 0) > 1]
-    table = pd.DataFrame("none clearly", changes["finalist"].unique(), kinds)
-    for row in changes[changes["ci_low"] > 0].sort_values("estimate").itertuples():
-        if (kind := row.metric.removeprefix("days_by_")) in kinds:
-            table.loc[row.finalist, kind] = f"{group(row.group)}, by {with_interval(row)}"
-    caption = "The largest clear rise in mean days unresolved. finalists.csv has every group."
+    several = finalists.groupby("metric")["group"].nunique() > 1
+    kinds = [kind for kind in _KINDS if several[f"days_by_{kind}"]]
+    table = pd.DataFrame("none clearly", finalists["finalist"].unique(), kinds)
+    table.loc["today"] = ""
+    for row in _worst_hit(finalists).itertuples():
+        kind = row.metric.removeprefix("days_by_")
+        table.loc[row.finalist, kind] = f"{group(row.group)}, by {with_interval(row)}"
+    longest, dropped = (finalists["estimate"][finalists["metric"] == name] for name in _EXTREMES)
+    table["longest wait"] = longest.array
+    if dropped.any():
+        table["dropped"] = dropped.map(percent).array
+    caption = (
+        "The largest clear rise in the mean wait, and the longest wait of a new case, in days. "
+        "finalists.csv has every group and interval."
+    )
     return Table("Who loses most", table.rename_axis("finalist").reset_index(), caption)
 
 
@@ -191,5 +250,5 @@ def _frontier(figure: Any, data: pd.DataFrame, losses: Mapping[str, str]) -> Non
         look = {"color": "none", "edgecolors": "#333333"} | look
         label = f"{row.finalist} (cost {number(row.cost)})"
         axes.scatter(row.efficiency, row.equity, marker=marker, label=label, **look)
-    axes.set(xlabel=sentence(losses["efficiency"]), ylabel=sentence(losses["equity"]))
+    axes.set(xlabel=losses["efficiency"], ylabel=losses["equity"])
     charts.legend(figure)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from abm_fair.reporting import charts
 from abm_fair.reporting.page import Chart, Section, Table
-from abm_fair.reporting.wording import number, percent, spoken, with_interval
+from abm_fair.reporting.wording import group, number, percent, spoken, with_interval
 
 MOST_DRAWN = 12
 _GAINS = {
@@ -20,39 +20,40 @@ _GAINS = {
 
 def roster_findings(manifest: Mapping[str, Any], rosters: pd.DataFrame) -> Iterator[str]:
     today = rosters[rosters["roster"] == "today"].iloc[0]
-    yield (
-        f"Today's {number(today.people)} people have a chance of {with_interval(today, percent)} "
-        f"of {_target(manifest)}. The weakest district is {today.weakest_district}, at "
-        f"{percent(today.its_share)}."
-    )
-    smallest = rosters[rosters["roster"] == "smallest adequate"]
-    if smallest.empty:
+    now = f"today's {number(today.people)} have {with_interval(today, percent)}"
+    if (smallest := rosters[rosters["roster"] == "smallest adequate"]).empty:
         yield (
-            f"Not even {number(rosters['people'].max())} people give a chance of "
-            f"{percent(manifest['chance'])}. Opening hours, job lengths or drops stand in the way."
+            f"Not even {number(rosters['people'].max())} people have a chance of "
+            f"{percent(manifest['chance'])} to {_target(manifest)}, and {now}. Opening hours, job "
+            "lengths or drops stand in the way."
         )
         return
     row = smallest.iloc[0]
-    cost = f" and costs {number(row.cost)}" if manifest["cost"] else ""
-    yield (
-        f"The smallest roster found for a chance of {percent(manifest['chance'])} has "
-        f"{number(row.people)} people{cost} ({row.hires}). On fresh "
-        f"luck its chance was {with_interval(row, percent)}."
-        + " That falls short, so take the next one up to be safe."
-        * bool(row.estimate < manifest["chance"])
+    extra = row.cost - today.cost if manifest["cost"] else 0
+    cost = (
+        f", at {number(abs(extra))} {'more' if extra > 0 else 'less'} than today" if extra else ""
     )
-    if row.backlog_grows:
-        yield (
-            f"That roster falls behind: its backlog grows by {number(round(row.backlog_change))} "
-            f"cases in the second half of the run. Unless that is the season, it will not keep to "
-            f"the target beyond these {number(manifest['days'])} days."
+    sentences = [
+        f"It takes {number(row.people)} people to {_target(manifest)}{cost} "
+        f"({'no change' if row.hires == 'none' else row.hires}). They have a chance of "
+        f"{with_interval(row, percent)}, and {now}."
+    ]
+    if row.estimate < manifest["chance"]:
+        sentences.append(
+            f"That is under the {percent(manifest['chance'])} asked for, so take the next up."
         )
+    if row.backlog_grows:
+        sentences.append(
+            f"That roster falls behind, by {number(round(row.backlog_change))} cases in the second "
+            f"half of the run, so it may not hold beyond {number(manifest['days'])} days."
+        )
+    yield " ".join(sentences)
 
 
 def _target(manifest: Mapping[str, Any]) -> str:
     days = manifest["within"]
     within = days if isinstance(days, str) else f"{number(days)} days"
-    return f"resolving {percent(manifest['share'])} of cases within {within} in every district"
+    return f"resolve {percent(manifest['share'])} of cases within {within} in every district"
 
 
 def roster_section(manifest: Mapping[str, Any], rosters: pd.DataFrame) -> Section:
@@ -69,46 +70,58 @@ def roster_section(manifest: Mapping[str, Any], rosters: pd.DataFrame) -> Sectio
 
     table = rosters[["roster", "people", "cost", "hires"]].assign(
         chance=[with_interval(row, percent) for row in rosters.itertuples()],
-        weakest=rosters["weakest_district"] + ", " + rosters["its_share"].map(percent),
+        weakest=rosters["weakest_district"] + ", " + rosters["weakest_share"].map(percent),
         backlog=[f"{change:+,}" for change in rosters["backlog_change"].round().astype(int)],
     )
     table = table if manifest["cost"] else table.drop(columns="cost")
-    caption = f"The chance of {_target(manifest)}, over {rosters['n'].iloc[0]} fresh replications."
+    caption = f"The chance to {_target(manifest)}, over {rosters['n'].iloc[0]} fresh runs."
     chart = Chart("Staff against the chance of meeting the target", rosters, draw, caption)
     caption += " Backlog is the change in open cases over the second half of the run."
     return Section("How many people", [chart, Table("Rosters", table, caption)])
 
 
+def _teams(hires: pd.DataFrame) -> pd.DataFrame:
+    place = (" in " + hires["district"].map(group)).where(hires["district"] != "all", "")
+    return hires.assign(team=hires["stage"].map(spoken) + place)
+
+
 def hire_findings(hires: pd.DataFrame, days: float) -> Iterator[str]:
-    avoided, saved, gap = (hires[hires["measure"] == name].set_index("hire") for name in _GAINS)
-    best = avoided.index[0]
-    if not avoided["ci_low"].iloc[0] > 0:
+    hires = _teams(hires)
+    avoided, saved, gap = (hires[hires["metric"] == name] for name in _GAINS)
+    best, helpful = avoided.iloc[0], avoided[avoided["ci_low"] > 0]
+    if not best.ci_low > 0:
         yield "No single hire clearly gets more repairs done sooner."
         return
-    yield (
-        f"The next hire helps most at {best}. In {number(days)} days, they save "
-        f"{with_interval(saved.loc[best])} days of waiting and {with_interval(avoided.loc[best])} "
-        f"risk-days, and change the gap between districts by {with_interval(gap.loc[best])} days."
-    )
-    value = avoided[["ci_low", "ci_high"]].div(avoided["cost"], axis=0)
-    if len(close := value.index[1:][value["ci_high"].iloc[1:] >= value["ci_low"].iloc[0]]):
-        yield f"A hire at {close[0]} is too close to that to call."
-    if len(idle := avoided.index[(saved["ci_low"] > 0) & (avoided["ci_low"] <= 0)]):
-        yield f"A hire at {idle[0]} would answer cases sooner, but bring no clear gain in repairs."
+    lead = f"The best next hire is at {best.team}. It" if len(avoided) > 1 else "One more person"
+    sentences = [
+        f"{lead} avoids {with_interval(best)} risk-days in {number(days)} days, and saves "
+        f"{with_interval(saved.iloc[0])} days of waiting."
+    ]
+    if gap["ci_low"].iloc[0] > 0:
+        sentences.append(f"The gap between districts widens by {with_interval(gap.iloc[0])} days.")
+    close = helpful["team"][helpful["ci_high"] / helpful["cost"] >= best.ci_low / best.cost]
+    sentences += [f"A hire at {team} is too close to that to call." for team in close.iloc[1:2]]
+    yield " ".join(sentences)
+    for row in avoided.drop_duplicates("stage").iloc[1:].itertuples():
+        if row.stage in set(helpful["stage"]):
+            yield f"By comparison, one at {row.team} avoids {with_interval(row)} risk-days."
+        else:
+            yield f"A hire at {spoken(row.stage)} would bring no clear gain in repairs."
 
 
 def hire_section(hires: pd.DataFrame, days: float) -> Section:
-    best = hires[hires["hire"].isin(hires["hire"].unique()[:MOST_DRAWN])]
-    best = best.assign(measure=best["measure"].map(_GAINS))
-    span = f"In {number(days)} days"
-    draw = partial(charts.dots, row="hire", panel="measure", x_label=span, reference=0)
+    hires = _teams(hires)
+    best = hires[hires["team"].isin(hires["team"].unique()[:MOST_DRAWN])]
+    best = best.assign(metric=best["metric"].map(_GAINS))
+    span = f"Over {number(days)} days"
+    draw = partial(charts.dots, row="team", panel="metric", x_label=span, reference=0)
     caption = (
-        "Under today's policy, ranked by risk-days avoided for the cost. A risk-day is one point "
-        "of risk left unrepaired for one day, so moving a case to the next queue avoids none."
+        "Under today's policy, ranked by risk-days avoided for the cost. Only a repair avoids any: "
+        "moving a case to the next queue does not."
     )
-    table = widened(best, "hire", "measure").assign(
-        cost=best.groupby("hire", sort=False)["cost"].first().to_numpy()
-    )
+    table = widened(best, "team", "metric").rename(columns=str.lower)
+    if (best["cost"] != 1).any():
+        table["cost"] = best.drop_duplicates("team")["cost"].to_numpy()
     parts: list[Any] = [
         Chart("What one more person changes", best, draw, caption),
         Table("Hires, best value first", table),
@@ -116,9 +129,9 @@ def hire_section(hires: pd.DataFrame, days: float) -> Section:
     return Section("The next hire", parts)
 
 
-def widened(table: pd.DataFrame, row: str, column: str) -> pd.DataFrame:
+def widened(table: pd.DataFrame, row: str, column: str, write: Any = number) -> pd.DataFrame:
     """Lay out a tidy table's estimates and intervals as text, in their order of appearance."""
-    cells = table.assign(text=[with_interval(each) for each in table.itertuples()])
+    cells = table.assign(text=[with_interval(each, write) for each in table.itertuples()])
     wide = cells.pivot(index=row, columns=column, values="text")
     return (
         wide.loc[table[row].unique(), table[column].unique()].rename(columns=spoken).reset_index()

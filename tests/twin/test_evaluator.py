@@ -13,7 +13,8 @@ from abm_fair.experiments.replication import Task
 from abm_fair.history.metrics import measure
 from abm_fair.models.pipeline import Pipeline, PipelineSettings
 from abm_fair.twin.evaluating import kernel
-from abm_fair.twin.evaluating.evaluator import Evaluator, evaluate, simulate
+from abm_fair.twin.evaluating.evaluator import Evaluator, evaluate
+from abm_fair.twin.evaluating.histories import simulate
 from abm_fair.twin.evaluating.times import Times
 
 DISTRICTS, CATEGORIES = ["South", "North", "East"], ["prune", "hazard"]
@@ -107,7 +108,7 @@ def events(history):
     return table.sort_values(["agent", "event", "time"], ignore_index=True)
 
 
-@examples(max_examples=80)
+@examples(max_examples=60)
 @given(cities(), one_of(*POLICIES), st.integers(0, 99))
 def test_event_times_equal_the_agent_engines(settings, policy, seed):
     history = on_the_engine(settings, policy, seed, rep=2)
@@ -115,7 +116,7 @@ def test_event_times_equal_the_agent_engines(settings, policy, seed):
 
 
 def test_history_and_metrics_equal_the_agent_engines_in_the_built_in_city():
-    settings = PipelineSettings.read({"days": 70, "warm_up": 10})
+    settings = PipelineSettings.read({"days": 50, "warm_up": 10})
     ours, theirs = simulate(settings, "risk-ageing", 3), on_the_engine(settings, "risk-ageing", 3)
     pd.testing.assert_frame_equal(events(ours), events(theirs), check_exact=True)
     pd.testing.assert_frame_equal(

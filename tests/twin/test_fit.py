@@ -1,3 +1,4 @@
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +9,18 @@ from scipy.special import expit, logit
 import abm_fair
 from abm_fair import InputError
 from abm_fair.experiments.scenarios import Scenario
-from abm_fair.logs import LogOptions
+from abm_fair.logs.options import LogOptions
 from abm_fair.models.pipeline import PipelineSettings
-from abm_fair.twin.evaluating.evaluator import evaluate, simulate
+from abm_fair.twin.checking.holdout import Holdout
+from abm_fair.twin.checking.measures import withheld
+from abm_fair.twin.checking.verdicts import GIVEN, IN_TIME, OBSERVED, TWIN, tolerance, verdicts
+from abm_fair.twin.evaluating.evaluator import evaluate
+from abm_fair.twin.evaluating.histories import simulate
 from abm_fair.twin.evaluating.times import Times
-from abm_fair.twin.fitting import evidence as sources
 from abm_fair.twin.fitting import rates
+from abm_fair.twin.fitting.duplicates import reporting_rates
+from abm_fair.twin.fitting.evidence import from_history, from_log
+from abm_fair.twin.fitting.flow import Flow, Visits
 from abm_fair.twin.fitting.twin import Twin
 
 WEEK = {"weekdays": ["Mon", "Tue", "Wed", "Thu", "Fri"], "hours": [8, 16], "overtime": False}
@@ -34,7 +41,7 @@ STAGES = {"report": "Made", "inspection": "Seen", "repair": "Fixed"}
 
 
 def twin_of(settings, policy):
-    evidence = sources.from_history(simulate(settings, policy), LogOptions(), None)
+    evidence = from_history(simulate(settings, policy), LogOptions(), None)
     return Twin.of(evidence, evidence.flow)
 
 
@@ -51,7 +58,7 @@ def table_of(history):
 def flow_of(table, folder, **options):
     table.to_csv(folder / "log.csv", index=False)
     given = LogOptions.read({"stages": STAGES, "group": "district"} | options)
-    return sources.from_log(folder / "log.csv", given, "category")
+    return from_log(folder / "log.csv", given, "category")
 
 
 @pytest.fixture(scope="module")
@@ -100,24 +107,60 @@ def test_it_predicts_a_change_of_policy_and_of_staffing_within_a_tenth(fitted):
 
 def test_a_steady_city_passes_and_the_folder_opens_again(fitted):
     twin = abm_fair.load(fitted)
-    assert twin.manifest["good_enough"]["order"]
+    assert twin.manifest["verdicts"]["order"] == "passed"
     assert set(twin.inputs["status"]) == {"fitted", "assumed", "unknowable"}
     assert {"backlog", "served_per_day", "mean_wait", "gap"} < set(twin.check["measure"])
     assert "the past repeats" in twin.page().headline[0].data
 
 
+def checked(observed, twin, cases=400):
+    """Return the verdicts on a check of one share."""
+    index = pd.MultiIndex.from_tuples([(IN_TIME, "all")], names=["measure", "group"])
+    allowed = tolerance(pd.DataFrame({"value": observed, "cases": cases}, index))[0]
+    rows = [(OBSERVED, observed), (TWIN, twin), (GIVEN, twin)]
+    table = pd.DataFrame(rows, columns=["source", "estimate"])
+    errors = table["estimate"] - observed
+    return set(verdicts(table.assign(measure=IN_TIME, error=errors, tolerance=allowed)).values())
+
+
+def test_a_check_that_could_not_have_failed_is_no_pass():
+    assert checked(0.5, 0.55) == {"passed"}
+    assert checked(0.5, 0.6) == checked(1, 0.9) == {"failed"}
+    assert checked(1, 1) == checked(0, 0) == checked(0.96, 1) == {"cannot tell"}
+    assert checked(0.5, 0.9, cases=4) == checked(np.nan, np.nan, cases=0) == {"cannot tell"}
+
+
+def test_the_wait_to_check_by_is_the_one_that_halves_the_cases():
+    reported = np.repeat(np.arange(100.0), 4)
+    served = reported + np.tile([0, 2, 3, 6], 100)
+    visits = Visits("visit", None, reported, served, reported * np.nan, served >= 0)
+    flow = Flow(pd.DataFrame({"reported": reported}), [visits], date(2025, 1, 1), 100)
+    assert Holdout().wait(flow, 72) == 2
+
+
+def test_weekends_stay_closed_though_they_never_have_a_days_work_waiting():
+    served = np.tile([20, 20, 20, 5, 0, 0, 0], 30)
+    waiting = np.tile([45, 25, 5, 0, 0, 0, 10], 30)
+    flow = Flow(pd.DataFrame(), [], date(2024, 1, 1), len(served))
+    rhythm = rates.service_rhythm(flow, served, waiting)
+    slots, revealed = rates.capacity(flow, rhythm, served, waiting)
+    assert revealed
+    assert slots * rhythm.daily[:7] == pytest.approx([20, 20, 20, 5, 0, 0, 0], abs=0.1)
+
+
 def test_a_change_in_the_unseen_months_fails_the_check_and_never_reaches_the_twin():
-    cut = {"on": 150, "to": 3}
+    cut = {"on": 84, "to": 3}
     city = CITY.changed(
-        {"days": 200, "stages.inspection.staff": 9, "stages.inspection.changes": [cut]}
+        {"days": 112, "stages.inspection.staff": 9, "stages.inspection.changes": [cut]}
     )
     twin = abm_fair.fit(simulate(city, "oldest-first"))
     served = twin.check.query("measure == 'served_per_day' and stage == 'inspection'")
     served = served.set_index("source")["estimate"]
     assert served["twin"] > 2 * served["observed"]
-    assert "For forecasts and staffing, the twin is not good enough" in twin.page().findings[1]
+    assert twin.manifest["verdicts"]["staffing"] == "failed"
+    assert twin.page().findings[0].startswith("The twin is not good enough to act on")
     assert "✗" in twin.page().headline[0].data.set_index("measure")["twin"].iloc[2]
-    assert "which failed its check for" in twin.scenario
+    assert "which did not pass its check" in twin.scenario
 
 
 @pytest.mark.parametrize(
@@ -128,7 +171,7 @@ def test_a_change_in_the_unseen_months_fails_the_check_and_never_reaches_the_twi
     ],
 )
 def test_the_order_of_service_and_the_teams_are_recognised(changes, policy, teams):
-    chosen = twin_of(CITY.changed({"days": 150} | changes), policy).chosen
+    chosen = twin_of(CITY.changed({"days": 112} | changes), policy).chosen
     assert (chosen.policy, chosen.by_district) == (policy, teams)
 
 
@@ -138,13 +181,13 @@ def test_linked_duplicates_give_the_reporting_delay(tmp_path):
     table, again = table_of(history), history.happened("duplicate")
     repeats = table.set_index("agent").loc[again["agent"].astype("str")].reset_index()
     rows = pd.concat([table, repeats.assign(Made=history.dates(again["time"].to_numpy()))])
-    north = rates.reporting(flow_of(rows, tmp_path, id="agent").reports, 364).iloc[0]
+    north = reporting_rates(flow_of(rows, tmp_path, id="agent").reports, 364).iloc[0]
     assert (north.report_delay, north.repeat_share) == pytest.approx((6, 0.4), rel=0.1)
 
 
 def test_the_poisson_rate_of_duplicates_is_their_count_over_the_days_waited():
     rows = [(case, "A", time, 20.0) for case in range(30) for time in (0.0, 4.0, 9.0, 25.0)]
-    found = rates.reporting(pd.DataFrame(rows, columns=["case", "district", "time", "until"]), 99)
+    found = reporting_rates(pd.DataFrame(rows, columns=["case", "district", "time", "until"]), 99)
     assert (found["estimate"][0], found["n"][0]) == (60 / 600, 60)
     assert [found["ci_low"][0], found["ci_high"][0]] == pytest.approx([0.0763, 0.1287], abs=1e-4)
 
@@ -161,7 +204,7 @@ def test_declines_and_drops_are_found_with_or_without_a_closing_date(tmp_path, o
 
 
 def test_a_messy_log_gives_a_scenario_that_runs_and_edits_to_it_are_safe(cli, tmp_path, history):
-    table = table_of(history).query("Made < '2025-04-15'")
+    table = table_of(history).query("Made < '2025-04-01'").iloc[::4]
     table["district"] = table["district"].map({"North": "all", "South": "Ward 2, east: A=1"})
     table["category"] = table["category"].map({"hazard": "spread"})
     table.to_csv(log := tmp_path / "log.csv", index=False, sep=";", date_format="%m/%d/%Y")
@@ -174,8 +217,10 @@ def test_a_messy_log_gives_a_scenario_that_runs_and_edits_to_it_are_safe(cli, tm
     scenario = out / "scenario.toml"
     districts = abm_fair.run(scenario, settings={"days": 5}).metrics["group"]
     assert set(districts) == {"all", "area all", "Ward 2 east A 1"}
-    again = abm_fair.fit(log, config=out / "options.toml", withhold=10)
-    assert (again.scenario, len(again.rows)) == (scenario.read_text(), 0)
+    again = abm_fair.fit(log, config=out / "options.toml", withhold=10**6)
+    assert (again.scenario, len(again.rows), len(again.check)) == (scenario.read_text(), 0, 0)
+    assert again.manifest["verdicts"] == abm_fair.load(out).manifest["verdicts"]
+    assert "not for publishing" in again.page().caveats[-1]
     scenario.write_text(scenario.read_text() + "# Mine.\n")
     refused = cli(command)
     assert (refused.status, "has been edited" in refused.err) == (2, True)
@@ -204,19 +249,6 @@ def test_a_lower_report_share_hides_more_incidents_behind_the_same_reports():
     assert (times.reported < 15).sum() == pytest.approx(300, rel=0.15)
 
 
-def test_days_to_recover_from_a_storm(root):
-    settings = {
-        "days": 40,
-        "districts": {"A": {}},
-        "storms": [{"on": 5, "lasts": 0.1, "incidents": 100}],
-        "stages": {"clear": {"slots": 10, "hours": [12, 13]}},
-    }
-    metric = f"{Path(root, 'scenarios', 'recovery.py')}:days_to_recover"
-    metrics = abm_fair.run("pipeline", settings=settings, metrics=[metric]).metrics
-    values = metrics.query("group == 'A'").set_index("metric")["value"]
-    assert values["days_to_recover"] == np.ceil(values["cases"] / 10)
-
-
 def test_a_decline_that_is_overturned_resolves_nothing(root):
     changes = {"days": 30, "appeal_odds": 0.2, "officers": 9, "upheld_from": 0}
     scenario = Scenario.of(Path(root, "scenarios", "appeals.toml")).changed(changes)
@@ -231,15 +263,30 @@ def test_a_decline_that_is_overturned_resolves_nothing(root):
 
     reported = history.first("report") < history.end
     kept = overturned & np.isnan(history.first("dropped"))
-    flow = sources.from_history(history, LogOptions(), None).flow
+    flow = from_history(history, LogOptions(), None).flow
     np.testing.assert_array_equal(flow.resolved[kept[reported]], done[kept])
     assert not (flow.visits[-1].left < history.first("reopened")[reported]).any()
 
 
-def test_a_district_that_only_the_unseen_months_have_is_named():
-    districts = {"Old": {"incidents_per_day": 4}, "New": {}}
-    storm = {"on": 130, "lasts": 30, "incidents": 60, "districts": ["New"]}
-    settings = {"days": 160, "districts": districts, "storms": [storm]}
-    history = abm_fair.run("pipeline", settings=settings | {"stages": {"visit": {"slots": 7}}})
-    page = abm_fair.fit(history.history()).page()
-    assert any("New" in caveat for caveat in page.caveats), page.caveats
+@pytest.fixture(scope="module")
+def idle():
+    """The twin of a service with no queue, whose second district is new."""
+    districts = {"Old": {"incidents_per_day": 3}, "New": {}}
+    storm = {"on": 70, "lasts": 15, "incidents": 30, "districts": ["New"]}
+    city = {"days": 90, "districts": districts, "storms": [storm], "stages": {"fix": {"slots": 50}}}
+    return abm_fair.fit(simulate(PipelineSettings.read(city), "oldest-first"), within=7)
+
+
+def test_a_service_with_no_queue_cannot_be_checked_and_its_label_says_so(idle):
+    assert idle.manifest["verdicts"]["order"] == "cannot tell"
+    assert "The check cannot tell" in idle.page().findings[0]
+    assert "did not pass its check" in idle.scenario
+
+
+def test_a_district_that_only_the_unseen_months_have_is_named(idle):
+    assert any(caveat.startswith("New had no case") for caveat in idle.page().caveats)
+
+
+def test_a_withheld_share_cannot_be_worked_out_from_the_total(idle):
+    shares = withheld(idle.check, 40).query("measure == @IN_TIME")
+    assert set(shares["group"]) == {"Old"}

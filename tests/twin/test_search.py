@@ -33,8 +33,9 @@ def test_search_moves_a_spare_person_to_the_district_that_lacks_one(found):
     assert found.trials["hires"][found.manifest["finalists"]["balanced"]].startswith(
         "repair: North +1"
     )
-    assert "beats today on both counts" in found.page().findings[0]
-    assert found.hires["hire"][0] == "repair in North"
+    best = found.page().findings[0]
+    assert (best.count(" falls from "), "changes the staff (repair: North +1" in best) == (2, True)
+    assert found.hires["district"][0] == "North"
 
 
 def test_a_finalists_file_gives_its_score_on_the_agent_engine_and_the_fresh_seed(found, tmp_path):
@@ -85,11 +86,14 @@ def test_a_roster_that_meets_the_target_only_for_a_short_run_is_said_to_fall_beh
     found = abm_fair.search("pipeline", settings=city, trials=0, within=21, chance=0.5, **QUICK)
     smallest = found.rosters.set_index("roster").loc["smallest adequate"]
     assert smallest["backlog_change"] == pytest.approx(21 * (7 - smallest["people"]), abs=12)
-    assert found.page().findings[2].startswith("That roster falls behind")
+    assert "That roster falls behind" in found.page().findings[0]
 
 
 def test_rivals_are_set_against_today_with_their_losers_and_longest_waits():
-    city = CITY | {"stages": {"repair": {"slots": 6}}, "label": "a twin, which failed its check"}
+    city = CITY | {
+        "stages": {"repair": {"slots": 6}},
+        "label": "a twin, which did not pass its check",
+    }
     rivals = ["risk-first", "shares:North=9", "shares:South=9"]
     found = abm_fair.search("pipeline", settings=city, rivals=rivals, trials=0, **QUICK)
     assert list(found.scenarios) == ["today", "risk-first", "shares", "shares-3"]
@@ -97,10 +101,12 @@ def test_rivals_are_set_against_today_with_their_losers_and_longest_waits():
     assert (
         change["change"]["longest_wait", "all"] > 0 > change["change"]["days_by_risk", "high risk"]
     )
-    losers = found.page().headline[1].data.set_index("finalist")
+    page = found.page()
+    losers = page.headline[1].data.set_index("finalist")
+    assert losers["longest wait"]["risk-first"] > losers["longest wait"]["today"]
     assert losers["category"]["risk-first"].startswith("prune")
     assert [each[:5] for each in losers["district"][["shares", "shares-3"]]] == ["South", "North"]
-    assert "illustrations" in found.page().caveats[0]
+    assert "no forecast" in page.findings[0]
 
 
 def test_a_target_that_no_roster_can_meet_is_said_to_be_so():
@@ -109,21 +115,49 @@ def test_a_target_that_no_roster_can_meet_is_said_to_be_so():
         "pipeline", settings=settings, trials=0, within=0.1, chance=0.5, **QUICK
     )
     assert "smallest-roster" not in found.scenarios
-    assert found.page().findings[1].startswith("Not even")
+    assert found.page().findings[0].startswith("Not even")
 
 
-def test_an_inspector_who_only_lengthens_the_work_queue_is_no_gain():
-    stages = {"inspection": {"slots": 5, "pass_on": 0.6}, "repair": {"staff": 1, **STAGE}}
-    found = abm_fair.search(
-        "pipeline", settings=CITY | {"stages": stages}, trials=0, hire={"inspection": 2}, **QUICK
-    )
-    assert found.hires["hire"][0] == "repair"
-    assert "A hire at inspection would answer cases sooner" in found.page().findings[-1]
+def hire_for_a_backlog(inspections, repairs, pass_on=1, warm_up=0):
+    """Hire for 10 days in which 400 cases of risk 5 wait. Repairs are made at noon."""
+    city = {
+        "days": 10,
+        "warm_up": warm_up,
+        "districts": {"A": {}},
+        "categories": {"tree": {"risk": 5}},
+        "stages": {
+            "inspection": {"slots": inspections, "pass_on": pass_on, "hours": [6, 7]},
+            "repair": {"slots": repairs, "hours": [12, 13]},
+        },
+        "backlog": [{"stage": "inspection", "district": "A", "ages": [1], "each": 400}],
+    }
+    found = abm_fair.search("pipeline", settings=city, trials=0, tuning_reps=1, reps=2)
+    return found.hires.set_index(["metric", "stage"])["estimate"], found.page().findings
+
+
+def test_the_next_hire_goes_to_the_bottleneck():
+    """One more repair at each noon is 9.5 + 8.5 + ... + 0.5 = 50 days sooner, at a risk of 5."""
+    gains, findings = hire_for_a_backlog(inspections=4, repairs=2)
+    assert gains["days_saved"].to_dict() == {"repair": 50, "inspection": 0}
+    assert gains["risk_days_avoided"].to_dict() == {"repair": 250, "inspection": 0}
+    assert findings[0].startswith("The best next hire is at repair. It avoids 250 risk-days")
+    gains, findings = hire_for_a_backlog(inspections=2, repairs=4)
+    assert gains["risk_days_avoided"].to_dict() == {"inspection": 250, "repair": 0}
+
+
+@pytest.mark.parametrize(("warm_up", "risk_days"), [(0, 250), (6, 5 * (6 * 4 + 8))])
+def test_an_inspector_who_only_declines_cases_sooner_is_no_gain(warm_up, risk_days):
+    """After a warm-up of 6 days, 6 extra repairs gain all 4 days left, and 4 more gain 8."""
+    gains, findings = hire_for_a_backlog(30, 1, pass_on=0.5, warm_up=warm_up)
+    assert gains["days_saved", "inspection"] > 0
+    assert gains["risk_days_avoided"].to_dict() == {"repair": risk_days, "inspection": 0}
+    assert findings[1] == "A hire at inspection would bring no clear gain in repairs."
 
 
 def test_feedback_runs_on_the_agent_engine_and_the_output_says_so(cli, tmp_path):
     out = cli(
-        f"search pipeline --set days=8 --set patience=20 --trials 2 --over shares,drops "
+        f"search pipeline --set days=4 --set patience=20 --trials 2 --over shares,drops "
+        "--set 'districts={A={incidents_per_day=9},B={incidents_per_day=5}}' "
         f"--tuning-reps 1 --reps 2 --out {tmp_path}"
     ).out
     assert "agent engine, since the setting 'patience' is feedback" in " ".join(out.split())
@@ -145,7 +179,7 @@ def test_own_losses_are_searched_and_reported():
     ("options", "message"),
     [
         ({"cost": {"repiar": 1}}, "Did you mean 'repair'"),
-        ({"hire": {"repair": 3}}, "has named staff"),
+        ({"slots_per_person": {"repair": 3}}, "has named staff"),
         ({"rivals": ["risk first"]}, "Did you mean 'risk-first'"),
         ({"share": 0.9}, "Add --within DAYS"),
         ({"within": 90}, "too short to follow a case for 90 days"),
@@ -157,7 +191,16 @@ def test_own_losses_are_searched_and_reported():
 )
 def test_bad_input_names_the_mend(options, message):
     with pytest.raises(InputError, match=message):
-        abm_fair.search("pipeline", settings=CITY, **options)
+        abm_fair.search("pipeline", settings=CITY, tuning_reps=1, **options)
+
+
+def test_a_saved_search_names_the_users_files_from_its_folder(tmp_path):
+    (tmp_path / "mine.py").write_text("def flat(cases):\n    return {'efficiency': 1, 'equity': 0}")
+    options = {"losses": f"{tmp_path}/mine.py:flat", "trials": 0, "rivals": ["random"], "reps": 2}
+    found = abm_fair.search("pipeline", settings=CITY | {"days": 5}, **options)
+    found.save(tmp_path / "out", report=False)
+    assert '"../mine.py:flat"' in (tmp_path / "out" / "manifest.json").read_text()
+    assert found.page().findings[0].startswith("Nothing that was tried clearly beats")
 
 
 def test_only_a_pipeline_can_be_searched():

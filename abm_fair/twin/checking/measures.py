@@ -17,27 +17,17 @@ from abm_fair.twin.checking.verdicts import (
     LAST_YEAR,
     OBSERVED,
     PAST,
+    SIZEABLE,
     TWIN,
     tolerance,
 )
 from abm_fair.twin.evaluating.times import Times
-from abm_fair.twin.fitting.flow import Flow, Visits, per_day
+from abm_fair.twin.fitting.flow import Flow, per_day
 from abm_fair.twin.fitting.rates import YEAR
 from abm_fair.twin.fitting.replay import Replay, at_real_throughput
 
 _KEYS = ["measure", "stage", "group"]
 _REPS = 10
-
-
-def usual_horizon(flow: Flow, days: int) -> int:
-    """Return a round wait, of half of `days` at most, that 40% of such recent cases beat."""
-    reported = flow.cases["reported"]
-    waits = np.floor(flow.resolved) - np.floor(reported)
-    horizons = [horizon for horizon in (7, 14, 30, 45, 60, 90) if horizon <= days / 2]
-    for horizon in horizons:
-        if (waits[reported.between(flow.end - days, flow.end - horizon)] <= horizon).mean() >= 0.4:
-            break
-    return horizon
 
 
 def check(
@@ -57,6 +47,7 @@ def check(
             (source, _as_flow(flow, replay, replay.times(policy, each)), cut)
             for source, each in [(TWIN, settings), (GIVEN, given)]
         ]
+    backlog = _backlogs([run for run in runs if run[0] != GIVEN])
     runs += [(PAST, past, 0), *([(LAST_YEAR, past, cut - YEAR)] if cut > YEAR else [])]
     rows = [(source, *row) for source, run, day in runs for row in _measures(run, day, within)]
     values = pd.DataFrame(rows, columns=["source", *_KEYS, "value", "cases"])
@@ -72,7 +63,14 @@ def check(
     observed = observed.assign(tolerance=tolerance(observed)).drop(columns="source")
     table = table.join(observed, on=_KEYS, how="inner").reset_index(drop=True)
     table.insert(len(_KEYS) + 5, "error", table["estimate"] - table.pop("value"))
-    return table, _backlogs(runs[: 1 + 2 * _REPS], cut)
+    return table, backlog
+
+
+def withheld(table: pd.DataFrame, fewest: int) -> pd.DataFrame:
+    """Leave out the rows of fewer cases, and any total that would give a group's share away."""
+    shares, small = table["measure"] == IN_TIME, table["cases"] < fewest
+    telltale = shares & (table["group"] == "all") & (shares & small).any()
+    return table[~small & ~telltale].reset_index(drop=True)
 
 
 def _as_flow(flow: Flow, replay: Replay, times: Times) -> Flow:
@@ -81,11 +79,12 @@ def _as_flow(flow: Flow, replay: Replay, times: Times) -> Flow:
     cases = flow.cases.reindex(rows).reset_index(drop=True)
     cases["reported"] = cases["reported"].fillna(-1.0)
     visits = []
-    for each, *stage in zip(flow.visits, times.joined, times.started, times.finished, strict=True):
-        joined, started, served = (time + replay.first for time in stage)
-        dropped = np.where(np.isnan(started), times.dropped + replay.first + 0 * joined, np.nan)
-        passed = stage[-1] != times.declined
-        visits.append(Visits(each.name, each.order, joined, served, dropped, passed))
+    for number, real in enumerate(flow.visits):
+        joined, served = times.joined[number], times.finished[number]
+        unserved = ~np.isnan(joined) & np.isnan(times.started[number])
+        dropped, passed = np.where(unserved, times.dropped, np.nan), served != times.declined
+        joined, served, dropped = (time + replay.first for time in (joined, served, dropped))
+        visits.append(replace(real, joined=joined, served=served, dropped=dropped, passed=passed))
     return replace(flow, cases=cases, visits=visits)
 
 
@@ -101,18 +100,17 @@ def _measures(flow: Flow, first: int, within: int) -> Iterator[tuple[Any, ...]]:
         yield "backlog", visits.name, "all", waiting.mean(), len(waits)
         yield "served_per_day", visits.name, "all", served.mean(), served.sum()
         yield "mean_wait", visits.name, "all", waits.mean(), len(waits)
-    followed = (reported >= first) & (np.floor(reported) + within < end)
-    in_time = pd.Series(np.floor(flow.resolved) - np.floor(reported) <= within)[followed]
+    in_time = flow.in_time(first, within)
     yield IN_TIME, "all", "all", in_time.mean(), len(in_time)
     if len((groups := flow.cases["group"]).cat.categories) > 1:
-        for group, own in in_time.groupby(groups[followed], observed=True):
+        for group, own in in_time.groupby(groups, observed=True):
             yield IN_TIME, "all", str(group), own.mean(), len(own)
 
 
 def _gaps(values: pd.DataFrame) -> pd.DataFrame | None:
     """Return the gap between the two groups that really fared best and worst."""
     shares = values[(values["measure"] == IN_TIME) & (values["group"] != "all")]
-    observed = shares[(shares["source"] == OBSERVED) & (shares["cases"] >= 30)]
+    observed = shares[(shares["source"] == OBSERVED) & (shares["cases"] >= SIZEABLE)]
     if len(observed) < 2:
         return None
     ranked = observed.sort_values("value")["group"]
@@ -128,14 +126,13 @@ def _gaps(values: pd.DataFrame) -> pd.DataFrame | None:
     )
 
 
-def _backlogs(runs: list[tuple[str, Flow, int]], cut: int) -> pd.DataFrame:
+def _backlogs(runs: list[tuple[str, Flow, int]]) -> pd.DataFrame:
     rows = [
         (visits.name, source, flow.date(day).isoformat(), waiting[day])
-        for source, flow, _ in runs
+        for source, flow, first in runs
         for visits in flow.visits
         for waiting in [visits.daily(flow.end)[1]]
-        for day in range(cut, flow.end, 7)
-        if source != GIVEN
+        for day in range(first, flow.end, 7)
     ]
     table = pd.DataFrame(rows, columns=["stage", "source", "date", "value"])
     groups = table.groupby(["stage", "source", "date"], sort=False)["value"]

@@ -16,7 +16,10 @@ IN_TIME = "resolved_in_time"
 GAP = "gap"
 
 USES = {"order": "comparing orders of service", "staffing": "forecasts and staffing"}
-FAILED = "failed its check"
+PASSED, FAILED, UNDECIDED = "passed", "failed", "cannot tell"
+UNPROVEN = "did not pass its check"
+SIZEABLE = 30
+"""So many cases make a group worth a remark."""
 
 _POINTS = 0.07
 _RELATIVE = {"backlog": 0.25, "served_per_day": 0.1, "reports_per_day": 0.1}
@@ -45,11 +48,21 @@ def misses(check: pd.DataFrame, use: str) -> pd.DataFrame:
     return rows.loc[excess.index[excess > 1]]
 
 
-def verdicts(check: pd.DataFrame) -> dict[str, bool]:
-    return {use: misses(check, use).empty for use in USES}
+def verdicts(check: pd.DataFrame) -> dict[str, str]:
+    """Judge each use. A check with no miss passes only if it could have failed either way.
+
+    That takes an observed share which is more than its tolerance from both none and all.
+    """
+    shares = check[(check["source"] == OBSERVED) & (check["measure"] == IN_TIME)]
+    room = np.minimum(shares["estimate"], 1 - shares["estimate"])
+    unmissed = PASSED if (room > shares["tolerance"]).any() else UNDECIDED
+    return {use: unmissed if misses(check, use).empty else FAILED for use in USES}
 
 
-def label(source: str, good_enough: Mapping[str, bool]) -> str:
-    """Name a twin so that every report on its scenario repeats a failed check."""
-    failed = " and for ".join(USES[use] for use, passed in good_enough.items() if not passed)
-    return f"a twin of {source}" + (f", which {FAILED} for {failed}" if failed else "")
+def label(source: str, verdicts: Mapping[str, str]) -> str:
+    """Name a twin so that every report on its scenario repeats what it is not fit for."""
+    unfit = [USES[use] for use, verdict in verdicts.items() if verdict != PASSED]
+    if not unfit:
+        return f"a twin of {source}"
+    purpose = "" if len(unfit) == len(USES) else f" for {unfit[0]}"
+    return f"a twin of {source}, which {UNPROVEN}{purpose}"

@@ -13,16 +13,15 @@ from scipy.sparse.csgraph import dijkstra
 from abm_fair.engine import Draws
 from abm_fair.errors import InputError
 from abm_fair.experiments.policies import PolicyMaker
-from abm_fair.history import History
 from abm_fair.models.pipeline.inputs.demand import draw_demand
+from abm_fair.models.pipeline.inputs.fates import Fate, per_incident
 from abm_fair.models.pipeline.inputs.geography import Roads, lay_out
 from abm_fair.models.pipeline.inputs.period import Period
 from abm_fair.models.pipeline.inputs.replay import Log, read_log
 from abm_fair.models.pipeline.policies import POLICIES, Random, Shares
-from abm_fair.models.pipeline.service.stages import Fate
 from abm_fair.models.pipeline.settings import PipelineSettings
 from abm_fair.twin.evaluating import kernel
-from abm_fair.twin.evaluating.layout import lay_out_desks
+from abm_fair.twin.evaluating.layout import Cases, lay_out_desks
 from abm_fair.twin.evaluating.times import Times
 
 _MOST_SITES_WITH_TRAVEL = 3000
@@ -44,11 +43,6 @@ def obstacle(settings: PipelineSettings, policy: str) -> str | None:
 def evaluate(settings: PipelineSettings, policy: str, seed: int = 0, rep: int = 0) -> Times:
     """Return the event times that the agent engine would, under a built-in policy."""
     return Evaluator(settings, seed, rep).times(policy)
-
-
-def simulate(settings: PipelineSettings, policy: str, seed: int = 0, rep: int = 0) -> History:
-    """Return the engine's history of sites and incidents. Staff and residents are left out."""
-    return Evaluator(settings, seed, rep).history(policy)
 
 
 @lru_cache(maxsize=8)
@@ -80,8 +74,8 @@ class Evaluator:
     ) -> None:
         log = read_log(settings.replay) if settings.replay else log
         self.city = city = log.complete(settings) if settings.replay and log else settings
-        self._period, self._draws = Period.of(city, log), Draws(seed, rep)
-        self._demand = demand = draw_demand(city, self._period, self._draws, log)
+        self.period, self._draws = Period.of(city, log), Draws(seed, rep)
+        self.demand = demand = draw_demand(city, self.period, self._draws, log)
         self._incidents = incidents = demand.incidents
         self._fates = [Fate.draw(city, name, incidents, self._draws) for name in city.stages]
         self._reported = np.full(len(incidents), np.nan)
@@ -89,8 +83,7 @@ class Evaluator:
         reported = len(incidents) - np.isnan(self._reported).sum()
         self._order = np.argsort(self._reported, kind="stable")[:reported]
         self._duration = np.array([fate.duration for fate in self._fates])
-        self._known_risk, self.goes_on = self._judge()
-        """Whether each incident, once served, would go on from each stage."""
+        self.known_risk, self.goes_on = self._judge()
         self._labels = {
             column: pd.Categorical.from_codes(incidents[column], names, validate=False)
             for column, names in [("district", [*city.districts]), ("category", [*city.categories])]
@@ -112,10 +105,10 @@ class Evaluator:
             rule.check_names(city.districts, city.categories)
         shares = rule if isinstance(rule, Shares) else None
         desks, lines = lay_out_desks(
-            city, self._period, self._draws, incidents, shares, self._travel
+            city, self.period, self._draws, incidents, shares, self._travel
         )
         limits = [inf if s.drop_after is None else s.drop_after for s in city.stages.values()]
-        cases = kernel.Cases(
+        cases = Cases(
             self._order,
             self._reported,
             incidents["key"].to_numpy(copy=True),
@@ -124,10 +117,10 @@ class Evaluator:
             lines,
             self._priorities(rule, city),
             self._duration,
-            np.array([city.per_incident(limit, incidents) for limit in limits]),
+            np.array([per_incident(city, limit, incidents) for limit in limits]),
             self.goes_on,
         )
-        end = float(self._period.end)
+        end = float(self.period.end)
         follows = isinstance(rule, Random)
         joined, started, finished, dropped = kernel.run(cases, desks, end, bool(shares), follows)
         done = np.where(self.goes_on[-1], finished[-1], np.nan)
@@ -136,51 +129,8 @@ class Evaluator:
             self._facts, self._reported, joined, started, finished, done, declined, dropped, end
         )
 
-    def history(self, policy: str) -> History:
-        city, incidents, times = self.city, self._incidents, self.times(policy)
-        everyone, reports = np.arange(len(incidents)), self._demand.reports
-        case, time = reports["incident"].to_numpy(), reports["time"].to_numpy()
-        closed = np.fmin(times.resolved, times.dropped)
-        again = reports["incident"].duplicated().to_numpy() & ~(time > closed[case])
-        columns = {"hidden_arose": incidents["arose"].to_numpy(), "report": times.reported}
-        columns["duplicate"], risks = np.where(again, time, np.nan), {}
-        for number, (name, stage) in enumerate(city.stages.items()):
-            columns.setdefault(city.milestones[2 * number], times.joined[number])
-            columns |= {f"{name}_started": times.started[number], name: times.finished[number]}
-            if stage.rates_risk:
-                risks[name] = self._known_risk[number + 1]
-        columns |= {"done": times.done, "declined": times.declined, "dropped": times.dropped}
-        agents, parts = self._agents(), []
-        for code, (event, time) in enumerate(columns.items()):
-            some = ~np.isnan(time)
-            rows = (case if event == "duplicate" else everyone)[some]
-            risk = risks[event][rows] if event in risks else np.full(len(rows), np.nan)
-            parts.append((time[some], rows, np.full(len(rows), code), risk))
-        time, rows, codes, risk = map(np.concatenate, zip(*parts, strict=True))
-        order, names = np.argsort(time, kind="stable"), pd.CategoricalDtype(agents["agent"])
-        rows += len(agents) - len(incidents)
-        events = {
-            "time": time[order],
-            "agent": pd.Categorical.from_codes(rows[order], dtype=names),
-            "event": pd.Categorical.from_codes(codes[order], pd.Index(columns, dtype="str")),
-            "other": pd.Categorical.from_codes(np.full(len(order), -1), dtype=names),
-        }
-        table = pd.DataFrame(events | ({"risk": risk[order]} if risks else {}))
-        start = pd.Timestamp(self._period.start)
-        return History(table, agents, times.end, start, city.warm_up, city.milestones)
-
-    def _agents(self) -> pd.DataFrame:
-        sites, incidents = lay_out(self.city), self._incidents
-        cases = sites[["district", "income"]].reset_index().take(incidents["site"])
-        cases = cases.set_axis(incidents["name"]).assign(
-            category=pd.Index(self.city.categories).take(incidents["category"]),
-            hidden_risk=incidents["risk"].to_numpy(),
-        )
-        agents = pd.concat({"site": sites, "incident": cases}, names=["kind", "agent"])
-        return agents.swaplevel().reset_index()
-
     def _judge(self) -> tuple[list[Any], Any]:
-        """Return the risk known before each stage and after the last, and who passes each."""
+        """Return the risk known before each stage and after the last, and who would pass each."""
         city, incidents = self.city, self._incidents
         typical = np.array([category.risk for category in city.categories.values()], float)
         known, goes_on = [typical[incidents["category"]]], []
@@ -200,7 +150,7 @@ class Evaluator:
         return np.array(
             [
                 rule.priority(_View(district, category, risk, self._reported, due, fate.lot))
-                for risk, fate in zip(self._known_risk, self._fates, strict=False)
+                for risk, fate in zip(self.known_risk, self._fates, strict=False)
             ]
         )
 

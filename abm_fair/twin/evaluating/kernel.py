@@ -2,11 +2,12 @@
 
 from heapq import heappop, heappush
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from abm_fair.models.pipeline import policies
+from abm_fair.twin.evaluating.layout import Cases, Desks
 
 try:
     from numba import njit
@@ -24,57 +25,9 @@ _NOBODY = -1
 _pick = _compiled(policies.pick)
 
 
-class Cases(NamedTuple):
-    """A column for each incident. Tables have a row for each stage."""
-
-    order: Any
-    """Those that are reported, in order of their first report."""
-    reported: Any
-    key: Any
-    site: Any
-    first_stage: Any
-    line: Any
-    priority: Any
-    duration: Any
-    drop_after: Any
-    goes_on: Any
-
-
-class Desks(NamedTuple):
-    """Queues and servers. A queue is a run of *blocks*, each of equally many lines.
-
-    Where turns are drawn, a block is a district and its lines are the categories.
-    """
-
-    stage: Any
-    """Of each queue; likewise the next four."""
-    blocks: Any
-    changes: Any
-    sizes: Any
-    """The roster's size before the first of `changes`, and from each on."""
-    first_turn: Any
-    """Where its draws begin in the next two."""
-    turn_luck: Any
-    pool_luck: Any
-    block_queue: Any
-    block_share: Any
-    line_share: Any
-    queue: Any
-    """Of each server, in order of their keys; likewise the next two."""
-    post: Any
-    """From 1 for staff, and 0 for slots."""
-    site: Any
-    opens: Any
-    """The openings of each stage, ending in infinity; likewise the next three are by stage."""
-    closes: Any
-    overtime: Any
-    pool: Any
-    travel: Any
-    """Days from site to site, or an empty table."""
-
-
 @_compiled
 def _shift(opens: Any, closes: Any, changes: Any, sizes: Any, post: int, time: float) -> Any:
+    """Return when a post is next on duty, and when it goes off again."""
     while time < inf:
         spell = np.searchsorted(closes, time, side="right")
         start = max(opens[spell], time)
@@ -89,6 +42,7 @@ def _shift(opens: Any, closes: Any, changes: Any, sizes: Any, post: int, time: f
 
 @_compiled
 def _after(opens: Any, closes: Any, stage: int, time: float, work: float) -> float:
+    """Return when work ends that pauses outside opening hours."""
     spell = np.searchsorted(closes[stage], time, side="right")
     while True:
         start, end = max(opens[stage, spell], time), closes[stage, spell]

@@ -1,10 +1,10 @@
-"""A pipeline's queues, rosters and calendars, laid out as the arrays that the kernel reads."""
+"""A pipeline's cases, queues, rosters and calendars, as the arrays that the kernel reads."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import takewhile
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,57 @@ import pandas as pd
 from abm_fair.engine import Calendar, Draws
 from abm_fair.models.pipeline.inputs.period import Period
 from abm_fair.models.pipeline.policies import Shares
+from abm_fair.models.pipeline.service.stages import team_names
 from abm_fair.models.pipeline.settings import PipelineSettings
-from abm_fair.twin.evaluating.kernel import Desks
+
+
+class Cases(NamedTuple):
+    """A column for each incident. Tables have a row for each stage."""
+
+    order: Any
+    """Those that are reported, in order of their first report."""
+    reported: Any
+    key: Any
+    site: Any
+    first_stage: Any
+    line: Any
+    priority: Any
+    duration: Any
+    drop_after: Any
+    goes_on: Any
+
+
+class Desks(NamedTuple):
+    """Queues and servers. A queue is a run of *blocks*, each of equally many lines.
+
+    Where turns are drawn, a block is a district and its lines are the categories.
+    """
+
+    stage: Any
+    """Of each queue; likewise the next four."""
+    blocks: Any
+    changes: Any
+    sizes: Any
+    """The roster's size before the first of `changes`, and from each on."""
+    first_turn: Any
+    """Where its draws begin in the next two."""
+    turn_luck: Any
+    pool_luck: Any
+    block_queue: Any
+    block_share: Any
+    line_share: Any
+    queue: Any
+    """Of each server, in order of their keys; likewise the next two."""
+    post: Any
+    """From 1 for staff, and 0 for slots."""
+    site: Any
+    opens: Any
+    """The openings of each stage, ending in infinity; likewise the next three are by stage."""
+    closes: Any
+    overtime: Any
+    pool: Any
+    travel: Any
+    """Days from site to site, or an empty table."""
 
 
 def lay_out_desks(
@@ -43,7 +92,7 @@ def lay_out_desks(
             for block in [[each] for each in served] if shares else [served]:
                 block_of[[places[each] for each in block]] = len(blocks)
                 blocks.append((len(queues), block[0]))
-            roster, (team, origin) = period.roster(stage, place), city.team(name, place)
+            roster, (team, origin) = period.roster(stage, place), team_names(city, name, place)
             posts = {0: team} if stage.staff is None else {n: f"{origin}-{n}" for n in roster.posts}
             base = bases[places[place]] if place else 0
             servers += [

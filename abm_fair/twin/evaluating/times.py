@@ -65,13 +65,20 @@ class Times:
     def cases(self, warm_up: float = 0) -> pd.DataFrame:
         """Return a row for each reported case that was not resolved before the warm-up ended.
 
-        ``days_unresolved`` and ``days_unrepaired`` count from then, or from the first report if
-        that is later, until the case is resolved or done, or else until the end of the run.
+        ``days_unresolved`` counts from then, or from the first report if that is later, until the
+        case is resolved, or else until the end of the run.
         """
         rows = ~np.isnan(self.reported) & ~(self.resolved < warm_up)
         table = {name: self.incidents[name][rows] for name in ("district", "category", "risk")}
         table |= {name: getattr(self, name)[rows] for name in ("reported", "resolved", "dropped")}
         since = np.maximum(table["reported"], warm_up)
         table["days_unresolved"] = np.fmin(table["resolved"], self.end) - since
-        table["days_unrepaired"] = np.fmin(self.done[rows], self.end) - since
         return pd.DataFrame(table, copy=False)
+
+    def risk_days(self, warm_up: float = 0) -> float:
+        """Return true risk times days unrepaired after the warm-up, summed over reported cases.
+
+        A declined case is never repaired, so to decline it sooner takes nothing off.
+        """
+        days = np.fmin(self.done, self.end) - np.maximum(self.reported, warm_up)
+        return np.nansum(self.incidents["risk"] * days.clip(0))

@@ -33,13 +33,13 @@ class Draft:
         flow, city = self.flow, self._city
         since = flow.date(max(flow.end - YEAR, 0))
         rate = sum(each["reports_per_day"] for each in city["districts"].values())
-        how = f"{rate:,.1f} a day since {since}, by district and category{_rhythms(city)}."
+        how = f"{rate:,.1f} a day since {since}, by district and category{_varying(city)}."
         notes = [Note("fitted", "arrivals", how)]
         for name, stage in self._stages.items():
             slots, revealed = self._slots[name][name in by_district]
             total = sum(slots.values()) if name in by_district else slots
             teams = "in district teams" if name in by_district else "in one city-wide team"
-            how = f"{total:,.1f} cases on an open day, {teams}{_rhythms(stage)}. "
+            how = f"{total:,.1f} cases on an open day, {teams}{_varying(stage)}. "
             how += "It is the throughput of days with work to spare."
             if not revealed:
                 how += " Some queues seldom had that: they get a best day's, which may be too low."
@@ -67,7 +67,7 @@ class Draft:
         return [*notes, Note("fitted", "backlog", how)]
 
     @cached_property
-    def arrivals(self) -> Rhythm:
+    def _arrivals(self) -> Rhythm:
         reports = per_day(self.flow.cases["reported"].to_numpy(), self.flow.end)
         return Rhythm.of(self.flow, reports, np.ones(self.flow.end, bool))
 
@@ -77,19 +77,12 @@ class Draft:
 
     @cached_property
     def _city(self) -> dict[str, Any]:
-        flow, cases, rated = self.flow, self.flow.cases, self._rated
+        flow, cases = self.flow, self.flow.cases
         lately = cases[cases["reported"] >= max(flow.end - YEAR, 0)]
         counts = lately.groupby(["district", "category"], observed=False).size().unstack()
-        days = self.arrivals.daily[rates.recent(flow)].sum()
-        overall = rated["risk"].mean() if len(rated) else 1.0
-        risk = rated.groupby("category", observed=False)["risk"].mean().fillna(overall)
-        above = rated["risk"] - risk.to_numpy()[rated["category"].cat.codes]
-        extra = above.groupby(rated["district"], observed=False).agg(["sum", "size"])
-        extra = extra["sum"] / (extra["size"] + 20)  # A district of few ratings stays near 0.
-        above -= extra.to_numpy()[rated["district"].cat.codes]
-        spread = above.groupby(rated["category"], observed=False).std().fillna(0)
+        days = self._arrivals.daily[rates.recent(flow)].sum()
+        risk, spread, extra = _risks(self._rated)
         income = cases.groupby("district", observed=False)["income"].median()
-
         districts: dict[str, dict[str, Any]] = {
             name: {
                 "reports_per_day": rounded(row.sum() / days),
@@ -103,16 +96,15 @@ class Draft:
             unreported = rounded(districts[row.district]["reports_per_day"] * row.report_delay)
             chain = {"report_delay": row.report_delay, "repeat_share": row.repeat_share}
             districts[row.district] |= chain | {"unreported": unreported}
-        shares = counts.sum() / counts.sum().sum()
         categories = {
             name: {"share": rounded(share), "risk": rounded(risk[name])}
             | {"risk_spread": round(spread[name], 2)}
-            for name, share in shares.items()
+            for name, share in (counts.sum() / len(lately)).items()
         }
-        low, high = rated["risk"].min(), rated["risk"].max()
-        span = (low, high) if low < high else (overall - 1, overall + 1)
+        low, high = self._rated["risk"].min(), self._rated["risk"].max()
+        span = (low, high) if low < high else (risk.mean() - 1, risk.mean() + 1)
         city = {"districts": districts, "categories": categories, "risk_range": span}
-        return city | self.arrivals.factors
+        return city | self._arrivals.factors
 
     @cached_property
     def _stages(self) -> dict[str, dict[str, Any]]:
@@ -141,13 +133,8 @@ class Draft:
 
     @cached_property
     def _rhythms(self) -> dict[str, Rhythm]:
-        rhythms = {}
-        for visits in self.flow.visits:
-            served, waiting = visits.daily(self.flow.end)
-            busy = rates.busy_days(served, waiting)
-            seldom = busy[-YEAR:].sum() < 3 * rates.FEWEST_BUSY_DAYS
-            rhythms[visits.name] = Rhythm.of(self.flow, served, busy | seldom)
-        return rhythms
+        flow = self.flow
+        return {v.name: rates.service_rhythm(flow, *v.daily(flow.end)) for v in flow.visits}
 
     @cached_property
     def _slots(self) -> dict[str, tuple[tuple[Any, bool], tuple[Any, bool]]]:
@@ -177,6 +164,16 @@ class Draft:
         return batches
 
 
-def _rhythms(settings: dict[str, Any]) -> str:
+def _risks(rated: pd.DataFrame) -> tuple[pd.Series, pd.Series, pd.Series]:
+    """Return each category's mean risk and spread, and what each district adds."""
+    risk = rated.groupby("category", observed=False)["risk"].mean()
+    risk = risk.fillna(rated["risk"].mean() if len(rated) else 1.0)
+    above = rated["risk"] - risk.to_numpy()[rated["category"].cat.codes]
+    extra = rates.shrunk_means(above, rated["district"])
+    above -= extra.to_numpy()[rated["district"].cat.codes]
+    return risk, above.groupby(rated["category"], observed=False).std().fillna(0), extra
+
+
+def _varying(settings: dict[str, Any]) -> str:
     found = [name.removeprefix("by_") for name in ("by_weekday", "by_month") if name in settings]
     return f", varying by {' and '.join(found)}" if found else ""

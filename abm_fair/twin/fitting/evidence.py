@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from abm_fair.auditing.groups import thirds
 from abm_fair.errors import InputError, unknown
 from abm_fair.history import History
-from abm_fair.logs import LogOptions, read_log
 from abm_fair.logs.attributes import attribute_name
+from abm_fair.logs.cases import read_log
+from abm_fair.logs.options import LogOptions
 from abm_fair.models.pipeline.policies import UNWRITABLE
 from abm_fair.twin.fitting.flow import Flow, Note
 from abm_fair.twin.fitting.queues import read_flow
 
-MOST_DISTRICTS = 200
-MOST_CATEGORIES = 30
-_THIRDS = ["lowest third", "middle third", "highest third"]
+_MOST_DISTRICTS = 200
+_MOST_CATEGORIES = 30
 _FOR_FILES = ("stages", "id", "join", "risk", "keep", "drop", "from_date", "as_of", "closed")
 _RESERVED = {"all", "default", "spread", "per_day", "per_risk", "self"}
 
@@ -30,8 +31,8 @@ class Evidence:
     case was first served or closed."""
     notes: list[Note]
     options: LogOptions
-    rows: pd.DataFrame | None = None
-    """The reader's account of a file's rows."""
+    rows: pd.DataFrame
+    """The reader's account of a file's rows. A run has none."""
 
 
 def from_log(path: Path, options: LogOptions, category: str | None) -> Evidence:
@@ -41,6 +42,9 @@ def from_log(path: Path, options: LogOptions, category: str | None) -> Evidence:
     cases, notes = _cases(agents, options, category)
     flow, more = read_flow(log.history, cases, options.to_date)
     notes += [Note("assumed", "the log", warning) for warning in log.warnings]
+    if options.from_date:
+        how = f"Cases from before {options.from_date} count in no backlog or throughput."
+        notes.append(Note("assumed", "older cases", how))
     reports = None
     if options.id and not options.activity and (log.rows["reason"].str.contains("further")).any():
         reports = _linked_reports(path, options, log.history, cases)
@@ -69,7 +73,7 @@ def from_history(history: History, options: LogOptions, category: str | None) ->
     events = history.happened(history.stages[0], "duplicate")
     case = events["agent"].array.codes
     reports = _reports(history, cases, case, events["time"].to_numpy())
-    return Evidence(flow, reports, notes + more, options)
+    return Evidence(flow, reports, notes + more, options, pd.DataFrame(columns=["fate", "rows"]))
 
 
 def _linked_reports(path: Path, options: LogOptions, history: History, cases: Any) -> Any:
@@ -104,22 +108,22 @@ def _cases(
     area = column(options.area, None)
     income = group if options.by_number and "income" in (options.group or "").lower() else np.nan
     if options.by_number:
-        group = _thirds(group, area if options.area else None)
-    elif group.nunique() > MOST_DISTRICTS:
+        group = thirds(group, area if options.area else None)
+    elif group.nunique() > _MOST_DISTRICTS:
         raise InputError(
             f"{options.group!r} has {group.nunique():,} values, over the limit of "
-            f"{MOST_DISTRICTS}. If it is a number, add --numeric."
+            f"{_MOST_DISTRICTS}. If it is a number, add --numeric."
         )
-    if area.nunique() > MOST_DISTRICTS:
-        how = f"There are over {MOST_DISTRICTS} areas, so the twin's districts are the groups."
+    if area.nunique() > _MOST_DISTRICTS:
+        how = f"There are over {_MOST_DISTRICTS} areas, so the twin's districts are the groups."
         notes.append(Note("assumed", "districts", how))
-    district = _named(area if 0 < area.nunique() <= MOST_DISTRICTS else group, _RESERVED, "area")
+    district = _named(area if 0 < area.nunique() <= _MOST_DISTRICTS else group, _RESERVED, "area")
     kind = column(category, "request").astype("str")
     if not category:
         how = "All cases are of one kind, so no policy can tell them apart by it. Add --category."
         notes.append(Note("assumed", "categories", how))
-    elif kind.nunique() > MOST_CATEGORIES:
-        common = kind.value_counts().sort_index().nlargest(MOST_CATEGORIES - 1).index
+    elif kind.nunique() > _MOST_CATEGORIES:
+        common = kind.value_counts().sort_index().nlargest(_MOST_CATEGORIES - 1).index
         how = f"All but the {len(common)} most common are merged as 'other'."
         notes.append(Note("assumed", "categories", how))
         kind = kind.where(kind.isin(common) | kind.isna(), "other")
@@ -132,16 +136,6 @@ def _cases(
         "income": income,
     }
     return pd.DataFrame(cases), notes
-
-
-def _thirds(values: pd.Series, area: pd.Series | None) -> pd.Series:
-    """Split by a number: into thirds of the areas if each has one value, or else of the cases."""
-    units = values
-    if area is not None and (values.groupby(area, observed=True).nunique() <= 1).all():
-        units = values.groupby(area, observed=True).first()
-    third = sum((values > edge).astype(int) for edge in units.quantile([1 / 3, 2 / 3]))
-    codes = np.where(values.isna(), -1, third)
-    return pd.Series(pd.Categorical.from_codes(codes, _THIRDS), values.index)
 
 
 def _named(values: pd.Series, taken: set[str], prefix: str) -> pd.Series:

@@ -58,9 +58,22 @@ class Flow:
         return self.start + timedelta(day)
 
     @property
+    def names(self) -> set[str]:
+        """The districts and categories that have a case."""
+        return {*self.cases["district"].unique(), *self.cases["category"].unique()}
+
+    @property
     def resolved(self) -> Any:
         ends = [np.where(each.passed, np.nan, each.served) for each in self.visits[:-1]]
         return np.fmin.reduce([*ends, self.visits[-1].served])
+
+    def in_time(self, first: int, within: int) -> pd.Series:
+        """Tell which cases from day `first` on were resolved within so many whole calendar days.
+
+        Those that the log does not follow for that long are left out.
+        """
+        day = np.floor(self.cases["reported"])
+        return (np.floor(self.resolved) - day <= within)[(day >= first) & (day + within < self.end)]
 
     def until(self, end: int) -> Self:
         """Return what had happened before a day. A risk rated later is not yet known."""

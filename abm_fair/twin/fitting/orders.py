@@ -1,6 +1,7 @@
 """Which order of service, and which teams, best explain when each real case was served."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,13 +9,24 @@ import pandas as pd
 
 from abm_fair.models.pipeline.policies import spell
 from abm_fair.twin.fitting.draft import Draft
-from abm_fair.twin.fitting.rates import YEAR
+from abm_fair.twin.fitting.rates import YEAR, shrunk_means
 from abm_fair.twin.fitting.replay import Replay, at_real_throughput
 
 _ROUNDS = 6
 _CLEARLY_BETTER = 0.97
 """A rival replaces a simpler explanation only if its error is below this share of the other's."""
-_PRIOR_CASES = 20
+
+_SPREADS = {
+    0.4: "roughly oldest first",
+    0.7: "at random but the older sooner",
+    1.0: "at random",
+    1.4: "at random but the newer sooner",
+}
+
+_Waits = Callable[[str], Any]
+"""Given a policy, gives each case's scaled wait under it."""
+_Orders = Iterator[tuple[str, str]]
+"""Each in words, and as a policy."""
 
 
 class Explanation(NamedTuple):
@@ -52,19 +64,19 @@ class Ordering:
 
     def explain(self) -> tuple[Explanation, list[Explanation]]:
         """Return the simplest explanation that no other clearly beats, and all that were tried."""
-        tried = list(self._orders((), named=True))
+        tried = list(self._scored((), self._plain, self._favouring))
         teams: tuple[str, ...] = ()
         for visits in self._flow.visits if self._cases["district"].nunique() > 1 else ():
-            rivals = list(self._orders((*teams, visits.name), named=False))
+            rivals = list(self._scored((*teams, visits.name), self._plain))
             if _best(tried + rivals) in rivals:
                 teams = (*teams, visits.name)
             tried += rivals
         if teams:
-            tried += self._orders(teams, named=True, plain=False)
+            tried += self._scored(teams, self._favouring)
         return _best(tried), tried
 
-    def _orders(
-        self, teams: tuple[str, ...], *, named: bool, plain: bool = True
+    def _scored(
+        self, teams: tuple[str, ...], *families: Callable[[_Waits], _Orders]
     ) -> Iterator[Explanation]:
         settings = at_real_throughput(self._flow, self._flow, self._settings(teams))
 
@@ -73,22 +85,26 @@ class Ordering:
             left = np.fmin(times.finished, times.dropped)
             return self._scale(list(zip(times.joined[:, played], left[:, played], strict=True)))
 
-        orders = {"oldest first": "oldest-first", "at random": "random"} if plain else {}
-        if plain and self._risks:
-            orders["highest risk first"] = "risk-first"
-            for rate in (0.01, 0.03, 0.1, 0.3):
-                words = f"by risk, with {rate} points for each day waited"
-                orders[words] = spell("risk-ageing", {"per_day": rate})
-        if named:
-            orders["oldest first, with head starts"] = self._tuned(waits, self._head_starts)
-            for spread in (0.4, 0.7, 1.0, 1.4):
-                words = f"partly at random (spread {spread:g}), with some areas or kinds favoured"
-                orders[words] = self._tuned(waits, self._chances(spread))
-        for words, policy in orders.items():
+        for words, policy in (order for family in families for order in family(waits)):
             one, other = waits(policy, 0), waits(policy, 1)
             error = abs(one - self._real) + abs(other - self._real) - abs(one - other)
             mismatch = abs(self._ranked(one) - self._ranked(self._real)).mean()
             yield Explanation(words, policy, teams, error.mean() / 2, mismatch)
+
+    def _plain(self, _: _Waits) -> _Orders:
+        yield "oldest first", "oldest-first"
+        yield "at random", "random"
+        if self._risks:
+            yield "highest risk first", "risk-first"
+            for rate in (0.01, 0.03, 0.1, 0.3):
+                words = f"by risk, with {rate} points for each day waited"
+                yield words, spell("risk-ageing", {"per_day": rate})
+
+    def _favouring(self, waits: _Waits) -> _Orders:
+        yield "oldest first, with head starts", self._tuned(waits, self._head_starts)
+        for spread, manner in _SPREADS.items():
+            words = f"{manner}, with some districts or categories favoured"
+            yield words, self._tuned(waits, partial(_chances, spread))
 
     def _ranked(self, waits: Any) -> Any:
         district = self._cases["district"].cat.codes
@@ -103,7 +119,7 @@ class Ordering:
             rows.append(np.log1p((np.floor(left) - np.floor(reported)).clip(0)))
         return np.array(rows)
 
-    def _tuned(self, waits: Callable[[str], Any], write: Callable[[pd.Series], str]) -> str:
+    def _tuned(self, waits: _Waits, write: Callable[[pd.Series], str]) -> str:
         """Favour each district and category until its cases wait as long as they really did."""
         columns = [name for name in ("district", "category") if self._cases[name].nunique() > 1]
         favour = pd.Series(0.0, [n for name in columns for n in self._cases[name].cat.categories])
@@ -111,8 +127,7 @@ class Ordering:
             excess = pd.Series((waits(write(favour)) - self._real).mean(axis=0), self._cases.index)
             for name in columns:
                 excess -= excess.mean()
-                groups = excess.groupby(self._cases[name], observed=False)
-                step = groups.sum() / (groups.size() + _PRIOR_CASES)
+                step = shrunk_means(excess, self._cases[name])
                 favour[list(step.index)] += step.to_numpy()
                 excess -= step.to_numpy()[self._cases[name].cat.codes]
         return write(favour)
@@ -121,9 +136,9 @@ class Ordering:
         days = favour * np.exp(self._real.mean())
         return spell("weights", {"per_risk": 0, "per_day": 1} | days.round(1).to_dict())
 
-    @staticmethod
-    def _chances(spread: float) -> Callable[[pd.Series], str]:
-        return lambda favour: spell("random", {"spread": spread} | np.exp(favour).to_dict())
+
+def _chances(spread: float, favour: pd.Series) -> str:
+    return spell("random", {"spread": spread} | np.exp(favour).to_dict())
 
 
 def _best(explanations: list[Explanation]) -> Explanation:

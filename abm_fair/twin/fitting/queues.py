@@ -22,7 +22,7 @@ _PIPELINE_EVENTS = ("report", "duplicate", "done")
 def read_flow(history: History, cases: pd.DataFrame, last: date | None) -> tuple[Flow, list[Note]]:
     """Return the flow of the agents in the index of `cases`, and what that took for granted."""
     if history.start is None or len(history.stages) < 2:
-        raise InputError("Only the flow of a pipeline, with dates and stages, can be fitted.")
+        raise InputError("Only the history of a pipeline, with dates and stages, can be fitted.")
     start, notes = history.start.date(), []
     times = np.array([history.first(stage)[cases.index] for stage in history.stages])
     closed = history.last("declined", "dropped")

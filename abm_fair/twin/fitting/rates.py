@@ -1,29 +1,32 @@
-"""Rates that a flow reveals: of arrival, of service, of going on and of reporting again."""
+"""Rates that a flow reveals: of arrival, of service, of going on and of being dropped."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
-from scipy.special import chdtrc, expit, gammaincinv
+from scipy.special import chdtrc, expit
 
 from abm_fair.twin.fitting.flow import Flow, Visits
 
 YEAR = 365
 """Levels come from this many of the latest days, as today's practice. Seasons use three times."""
-FEWEST_BUSY_DAYS = 20
-FEWEST_DUPLICATES = 50
-REPORTING = ["district", "estimate", "ci_low", "ci_high", "n", "report_delay", "repeat_share"]
+_FEWEST_BUSY_DAYS = 20
+_FEWEST_BUSY_WEEKS = 5
+_PRIOR_CASES = 20
 _BEYOND_CHANCE = 0.001
-_WINDOW = 100
 _LATE_EVENING = 23.8
 
 
 def rounded(value: Any) -> Any:
     """Keep four significant digits of a number, or of each in an array."""
     return [rounded(each) for each in value] if np.ndim(value) else float(f"{value:.4g}")
+
+
+def shrunk_means(values: pd.Series, labels: pd.Series) -> pd.Series:
+    """Return the mean for each label, drawn towards 0 where it has few cases."""
+    groups = values.groupby(labels, observed=False)
+    return groups.sum() / (groups.size() + _PRIOR_CASES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,12 +76,30 @@ def busy_days(served: Any, waiting: Any) -> Any:
     return (at_dawn + waiting + served) / 2 >= max(np.quantile(served[-YEAR:], 0.9), 1)
 
 
+def service_rhythm(flow: Flow, served: Any, waiting: Any) -> Rhythm:
+    """Return how capacity varies, from the busy days, or from all if few were busy.
+
+    A weekday that is seldom busy may be closed, or have time to spare. It counts as its own best
+    days, up to a busy day's throughput.
+    """
+    busy, counts = busy_days(served, waiting), served.astype(float)
+    worked = served[busy & recent(flow) & (served > 0)]
+    if len(worked) < _FEWEST_BUSY_DAYS:
+        return Rhythm.of(flow, served, np.ones(flow.end, bool))
+    for weekday in (slice(day, None, 7) for day in range(7)):
+        if busy[weekday][-52:].sum() < _FEWEST_BUSY_WEEKS:
+            counts[weekday] = min(np.quantile(served[weekday][-52:], 0.95), worked.mean())
+            busy[weekday] = True
+    return Rhythm.of(flow, counts, busy)
+
+
 def capacity(flow: Flow, rhythm: Rhythm, served: Any, waiting: Any) -> tuple[float, bool]:
     """Return slots a day, and whether busy days revealed them. If not, take a best day's."""
-    busy = busy_days(served, waiting) & recent(flow)
-    if busy.sum() >= FEWEST_BUSY_DAYS:
+    open_days = recent(flow) & (rhythm.daily > 0)
+    busy = busy_days(served, waiting) & open_days
+    if busy.sum() >= _FEWEST_BUSY_DAYS:
         return rhythm.level(served, busy), True
-    best = np.quantile(served[recent(flow) & (rhythm.daily > 0)], 0.95)
+    best = np.quantile(served[open_days], 0.95)
     return max(best, 1.25 * rhythm.level(served, recent(flow))), False
 
 
@@ -136,43 +157,3 @@ def drop_after(flow: Flow, visits: Visits) -> float | None:
     """Return the median wait of the cases dropped lately, if any were."""
     lately = visits.dropped >= flow.end - YEAR
     return rounded(np.median((visits.dropped - visits.joined)[lately])) if lately.any() else None
-
-
-def reporting(reports: pd.DataFrame, end: int) -> pd.DataFrame:
-    """Estimate how fast each district reports, from the duplicates of cases that still wait.
-
-    ``estimate`` is Liu, Bhandaram and Garg's Poisson rate: duplicates for each day between a first
-    report and its service, or 100 days. ``report_delay`` and ``repeat_share`` let reports die
-    away, as the pipeline does. They are the city's where a district has too few duplicates.
-    """
-    first = reports.groupby("case")["time"].transform("min")
-    until = np.fmin(reports["until"], np.minimum(first + _WINDOW, end))
-    spells = reports.assign(until=until)[(reports["time"] < until) & (first >= 0)]
-    following = spells.groupby("case")["time"].shift(-1)
-    spells = spells.assign(days=following.fillna(spells["until"]) - spells["time"])
-    spells["again"] = following.notna()
-
-    def rows() -> Iterator[tuple[Any, ...]]:
-        if spells["again"].sum() >= FEWEST_DUPLICATES:
-            city = _dying_away(spells)
-            for name, own in spells.groupby("district", observed=True):
-                n, days = own["again"].sum(), own["days"].sum()
-                interval = np.nan_to_num(gammaincinv([n, n + 1], [0.025, 0.975])) / days
-                chain = _dying_away(own) if n >= FEWEST_DUPLICATES else city
-                yield name, n / days, *interval, n, *chain
-
-    return pd.DataFrame(rows(), columns=REPORTING)
-
-
-def _dying_away(spells: pd.DataFrame) -> list[float]:
-    """Return the likeliest mean gap between reports, and chance that a report has a successor."""
-    days, again = spells["days"].to_numpy(), spells["again"].to_numpy()
-
-    def surprise(guess: Any) -> float:
-        rate, share = np.exp(-guess[0]), guess[1]
-        quiet = np.log1p(share * np.expm1(-rate * days[~again])).sum()
-        return -(quiet + (np.log(share * rate) - rate * days[again]).sum()) / again.sum()
-
-    bounds = [(np.log(0.01), np.log(YEAR)), (0.001, 0.95)]
-    best = minimize(surprise, [np.log(days[again].mean()), 0.5], bounds=bounds).x
-    return rounded([np.exp(best[0]), best[1]])

@@ -1,7 +1,6 @@
-"""Fitting a twin to a flow, or to the months before its check."""
+"""A twin: drafted settings, and the order of service that best explains the log."""
 
 from dataclasses import dataclass
-from datetime import date
 from typing import Self
 
 import pandas as pd
@@ -10,14 +9,12 @@ from abm_fair.errors import InputError
 from abm_fair.models.pipeline.settings import PipelineSettings
 from abm_fair.twin.fitting import rates
 from abm_fair.twin.fitting.draft import Draft
+from abm_fair.twin.fitting.duplicates import reporting_rates
 from abm_fair.twin.fitting.evidence import Evidence
 from abm_fair.twin.fitting.flow import Flow, Note
 from abm_fair.twin.fitting.orders import Explanation, Ordering
 
-FEWEST_DAYS_TO_FIT = 56
-FEWEST_DAYS_TO_CHECK = 28
-FEWEST_CASES = 100
-
+_FEWEST_SERVED = 20
 _ALWAYS = [
     Note("assumed", "the future", "Arrivals and capacity stay as in the last year of the log."),
     Note("assumed", "feedback", "Slow service neither puts residents off nor raises risk."),
@@ -50,15 +47,12 @@ class Twin:
     def of(cls, evidence: Evidence, flow: Flow) -> Self:
         """Fit to a flow, which may be the first part of the evidence's."""
         for visits in flow.visits:
-            if (served := (visits.served >= flow.end - rates.YEAR).sum()) < FEWEST_CASES / 5:
+            if (served := (visits.served >= flow.end - rates.YEAR).sum()) < _FEWEST_SERVED:
                 raise InputError(
                     f"Only {served} cases reach {visits.name!r} in the year before "
                     f"{flow.date(flow.end)}, too few to fit. Use a longer log, or fewer stages."
                 )
-        reports = evidence.reports
-        draft = Draft(
-            flow, pd.DataFrame() if reports is None else rates.reporting(reports, flow.end)
-        )
+        draft = Draft(flow, reporting_rates(evidence.reports, flow.end))
         return cls(draft, *Ordering(draft).explain())
 
     def settings(self, days: int) -> PipelineSettings:
@@ -70,21 +64,10 @@ class Twin:
         order = Note("fitted", "order of service", how)
         return [*self.draft.notes(self.chosen.by_district), order, *_ALWAYS]
 
-
-def first_unseen_day(flow: Flow, check_from: date | None) -> int:
-    """Return where the check begins: by default, the last quarter of it all, up to a year."""
-    fewest = FEWEST_DAYS_TO_FIT + FEWEST_DAYS_TO_CHECK
-    if flow.end < fewest or len(flow.cases) < FEWEST_CASES:
-        raise InputError(
-            f"The log has {len(flow.cases):,} cases over {flow.end:,} days. Fitting and "
-            f"checking need at least {FEWEST_CASES} cases and {fewest} days."
-        )
-    earliest, latest = FEWEST_DAYS_TO_FIT, flow.end - FEWEST_DAYS_TO_CHECK
-    if check_from is None:
-        return min(flow.end - min(flow.end // 4, rates.YEAR), latest)
-    if not earliest <= (day := (check_from - flow.start).days) <= latest:
-        raise InputError(
-            f"--check-from must be from {flow.date(earliest)} to {flow.date(latest)}, to "
-            f"leave enough of the log on each side, not {check_from}."
-        )
-    return day
+    def orders(self) -> pd.DataFrame:
+        """Return the orders of service that were tried, best first."""
+        rows = [
+            (each.order, " and ".join(each.by_district) or "none", each.error, each is self.chosen)
+            for each in sorted(self.tried, key=lambda each: each.error)
+        ]
+        return pd.DataFrame(rows, columns=["order", "district_teams", "error", "chosen"])

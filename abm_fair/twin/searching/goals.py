@@ -10,32 +10,33 @@ from pydantic import Field, PositiveFloat, model_validator
 from abm_fair.errors import InputError
 from abm_fair.settings import Days, Settings
 
+SHARE, CHANCE = 0.8, 0.9
+USUAL_LEVERS = ["priorities", "shares", "deadlines", "staffing"]
+LOSSES = ["efficiency", "equity"]
+
 Lever = Literal["priorities", "shares", "deadlines", "drops", "staffing"]
 Losses = Callable[[pd.DataFrame], Mapping[str, float]]
 """Given a run's cases, gives ``efficiency`` and ``equity`` to lower, and any more to report."""
 
 
 class Goals(Settings):
-    over: Annotated[list[Lever], Field(min_length=1)] = [
-        "priorities",
-        "shares",
-        "deadlines",
-        "staffing",
-    ]
-    rivals: Annotated[list[str], Field(max_length=20)] = []
-    trials: Annotated[int, Field(ge=0, le=5000)] = 300
-    tuning_reps: Annotated[int, Field(ge=1, le=1000)] = 3
-    reps: Annotated[int, Field(ge=2, le=1000)] = 20
-    seed: Annotated[int, Field(ge=0)] = 0
-    cost: dict[str, PositiveFloat] = {}
-    hire: dict[str, PositiveFloat] = {}
-    within: Days | None = None
-    share: Annotated[float, Field(gt=0, le=1)] = 0.8
-    chance: Annotated[float, Field(gt=0, le=0.99)] = 0.9
+    """The options of `abm_fair.search`."""
+
+    rivals: Annotated[list[str], Field(max_length=20)]
+    over: list[Lever]
+    trials: Annotated[int, Field(ge=0, le=5000)]
+    within: Days | None
+    share: Annotated[float, Field(gt=0, le=1)]
+    chance: Annotated[float, Field(gt=0, le=0.99)]
+    cost: dict[str, PositiveFloat]
+    slots_per_person: dict[str, PositiveFloat]
+    seed: Annotated[int, Field(ge=0)]
+    tuning_reps: Annotated[int, Field(ge=1, le=1000)]
+    reps: Annotated[int, Field(ge=2, le=1000)]
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.within is None and {"share", "chance"} & self.model_fields_set:
+        if self.within is None and (self.share, self.chance) != (SHARE, CHANCE):
             raise ValueError("--share and --chance belong to a target. Add --within DAYS.")
         return self
 
@@ -55,3 +56,12 @@ def waiting_losses(cases: pd.DataFrame) -> dict[str, float]:
     days, risk = cases["days_unresolved"].to_numpy(), cases["risk"].to_numpy().clip(1e-9)
     means = by_district(cases, days)
     return {"efficiency": days @ risk / risk.sum(), "equity": np.nanmax(means) - np.nanmin(means)}
+
+
+def judged(losses: Losses, cases: pd.DataFrame) -> Mapping[str, float]:
+    """Return the losses, rounded so that the order of a sum does not pass for a gain."""
+    found = losses(cases)
+    needed = [found.get(name, np.nan) for name in LOSSES] if isinstance(found, Mapping) else np.nan
+    if not np.isfinite(needed).all():
+        raise InputError(f"The losses must give numbers for efficiency and equity, not {found}.")
+    return {name: float(f"{value:.9g}") for name, value in found.items()}

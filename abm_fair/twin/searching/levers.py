@@ -16,7 +16,7 @@ from abm_fair.twin.searching.goals import by_district
 from abm_fair.twin.searching.runner import Candidate
 from abm_fair.twin.searching.teams import Hires, Payroll
 
-MOST_NAMES = 12
+_MOST_NAMES = 12
 """So many districts and categories get a lever of their own."""
 _ORDERS = ("priorities", "shares", "deadlines")
 _STAFFING_RANGE = 0.25
@@ -41,8 +41,7 @@ class Levers:
         candidate = orders[trial.suggest_categorical("order", list(orders))]
         for name in self._dropping if "drops" in self._over else ():
             limits = {DEFAULT: _USUAL_DROP} | {
-                each: _rounded(trial.suggest_float(f"drop {name} {each}", 1, 365, log=True))
-                for each in self._categories
+                each: _days(trial, f"drop {name} {each}") for each in self._categories
             }
             candidate = candidate.with_stage(name, drop_after=limits)
         for team, size in self._teams.items():
@@ -106,7 +105,7 @@ class Levers:
         city = self.payroll.today.city
         categories = dict(city.categories)
         for name in self._categories:
-            target = _rounded(trial.suggest_float(f"target {name}", 1, 365, log=True))
+            target = _days(trial, f"target {name}")
             categories[name] = categories[name].model_copy(update={"target": target})
         return Candidate(city.model_copy(update={"categories": categories}), "earliest-deadline")
 
@@ -145,11 +144,11 @@ class Levers:
     def _districts(self) -> list[str]:
         """Those whose waits today stray furthest from the city's."""
         strays = abs(self._waits - self.cases["days_unresolved"].mean())
-        return list(strays.dropna().nlargest(MOST_NAMES).index)
+        return list(strays.dropna().nlargest(_MOST_NAMES).index)
 
     @cached_property
     def _categories(self) -> list[str]:
-        return list(self._demand.sum().nlargest(MOST_NAMES).index)
+        return list(self._demand.sum().nlargest(_MOST_NAMES).index)
 
     @cached_property
     def _teams(self) -> Mapping[Any, float]:
@@ -157,5 +156,5 @@ class Levers:
         return {t: size for t, size in people.items() if t.district in (None, *self._districts)}
 
 
-def _rounded(days: float) -> float:
-    return float(round(days))
+def _days(trial: Any, name: str) -> float:
+    return round(trial.suggest_float(name, 1, 365, log=True), 0)

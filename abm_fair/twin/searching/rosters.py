@@ -1,6 +1,7 @@
 """The smallest roster that meets a target in every district."""
 
-from collections.abc import Callable, Iterable
+from bisect import bisect_left
+from collections.abc import Iterable
 from math import ceil, floor
 from typing import Any
 
@@ -19,11 +20,11 @@ _RUNGS = 3
 _NEARLY_ALWAYS = 0.9
 
 
-class Rostering:
+class RosterSearch:
     """Looks for the cheapest roster that meets a target in every district at once."""
 
-    def __init__(self, runner: Runner, payroll: Payroll, step: Callable[[], object]) -> None:
-        self.runner, self.payroll, self.goals, self.step = runner, payroll, payroll.goals, step
+    def __init__(self, runner: Runner, payroll: Payroll) -> None:
+        self.runner, self.payroll, self.goals = runner, payroll, payroll.goals
         city = payroll.today.city
         self.within = self.goals.within or 0.0
         self.end = runner.end
@@ -70,11 +71,9 @@ class Rostering:
 
     def _score(self, runner: Runner, hires: Hires) -> dict[str, Any]:
         """Return a roster's chance of meeting the target, with Wilson's interval."""
-        self.step()
         runs = runner.cases(self.payroll.hired(hires), self.reps)
-        shares, growth = map(
-            np.array, zip(*((self._shares(c), self._growth(c)) for c in runs), strict=True)
-        )
+        found = [(self._shares(cases), self._growth(cases)) for cases in runs]
+        shares, growth = map(np.array, zip(*found, strict=True))
         test = binomtest(int((shares >= self.goals.share).all(axis=1).sum()), self.reps)
         low, high = test.proportion_ci(method="wilson")
         return {
@@ -86,7 +85,7 @@ class Rostering:
             "ci_high": high,
             "n": self.reps,
             "weakest_district": list(runner.today.city.districts)[shares.mean(axis=0).argmin()],
-            "its_share": shares.mean(axis=0).min(),
+            "weakest_share": shares.mean(axis=0).min(),
             "backlog_change": growth.mean(),
             "backlog_grows": (growth > 0).mean() >= _NEARLY_ALWAYS,
         }
@@ -106,7 +105,6 @@ class Rostering:
 
     def _margins(self, hires: Hires) -> Any:
         if (key := tuple(hires.values())) not in self._known:
-            self.step()
             runs = self.runner.cases(self.payroll.hired(hires), self.reps)
             self._known[key] = np.array([self._shares(cases) for cases in runs]) - self.goals.share
         return self._known[key]
@@ -119,13 +117,8 @@ class Rostering:
         return np.logaddexp(0, -50 * self._margins(hires)).sum()
 
     def _least(self, team: Team, ample: Hires) -> int:
-        low, high = self._fewest[team], ample[team]
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (
-                (low, middle) if self._meets({**ample, team: middle}) else (middle + 1, high)
-            )
-        return high
+        sizes = range(self._fewest[team], ample[team])
+        return sizes.start + bisect_left(sizes, True, key=lambda n: self._meets({**ample, team: n}))
 
     def _one_more(self, hires: Hires, most: Hires) -> Hires:
         """Hire where it helps most for its cost, among those who serve the weakest district."""

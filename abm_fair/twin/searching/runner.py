@@ -1,6 +1,6 @@
 """Where candidates run: on the compiled evaluator if it can, and otherwise on the agent engine."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -38,6 +38,8 @@ class Runner:
 
     scenario: Scenario
     seed: int
+    step: Callable[[], object]
+    """Called for each candidate that is run."""
 
     def __post_init__(self) -> None:
         city, policy = self.scenario.settings, self.scenario.policy
@@ -56,22 +58,23 @@ class Runner:
             reason = obstacle(candidate.city, candidate.policy)
         return f"the agent engine, since {reason}" if reason else kernel.NAME
 
-    def cases(self, candidate: Candidate, reps: int) -> Iterator[pd.DataFrame]:
-        """Yield the table of cases from each of the first `reps` replications."""
-        city, compiled = candidate.city, self.runs_on(candidate) == kernel.NAME
+    def times(self, candidate: Candidate, reps: int) -> Iterator[Times]:
+        """Yield the event times of each of the first `reps` replications."""
+        self.step()
+        city, world = candidate.city, self.scenario.world
+        if self.runs_on(candidate) != kernel.NAME:
+            task = Task(world, city, PolicyMaker.of(candidate.policy, world.policies), self.seed)
+            yield from (Times.of(task.simulate(rep), city) for rep in range(reps))
+            return
         for rep in range(reps):
-            if not compiled:
-                world = self.scenario.world
-                task = Task(
-                    world, city, PolicyMaker.of(candidate.policy, world.policies), self.seed
-                )
-                yield Times.of(task.simulate(rep), city).cases(city.warm_up)
-                continue
             evaluator = self._drawn.get(rep) or Evaluator(self.today.city, self.seed, rep)
             times = evaluator.times(candidate.policy, city)
             if rep not in self._drawn and self._kept < _MOST_KEPT:
                 self._drawn[rep], self._kept = evaluator, self._kept + len(times.reported)
-            yield times.cases(city.warm_up)
+            yield times
+
+    def cases(self, candidate: Candidate, reps: int) -> Iterator[pd.DataFrame]:
+        return (times.cases(candidate.city.warm_up) for times in self.times(candidate, reps))
 
     def to_toml(self, candidate: Candidate) -> str:
         return replace(self.scenario, settings=candidate.city, policy=candidate.policy).to_toml()

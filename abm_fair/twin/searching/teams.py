@@ -1,19 +1,15 @@
-"""Hires: what they cost, and where the next helps most."""
+"""Today's teams, what they cost, and how hires change them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
-import pandas as pd
-
 from abm_fair.errors import InputError, unknown
-from abm_fair.experiments.intervals import summarise
 from abm_fair.models.pipeline.inputs.parts import DEFAULT
-from abm_fair.twin.searching.goals import Goals, waiting_losses
-from abm_fair.twin.searching.runner import Candidate, Runner
+from abm_fair.twin.searching.goals import Goals
+from abm_fair.twin.searching.runner import Candidate
 
 
 class Team(NamedTuple):
@@ -36,28 +32,26 @@ class Payroll:
     goals: Goals
 
     def __post_init__(self) -> None:
-        stages = self.today.city.stages
-        for flag, table in [("--cost", self.goals.cost), ("--hire", self.goals.hire)]:
+        stages, costs, slots = self.today.city.stages, self.goals.cost, self.goals.slots_per_person
+        for flag, table in [("--cost", costs), ("--slots-per-person", slots)]:
             for name in table.keys() - stages.keys():
                 raise unknown(f"stage in {flag}:", name, stages)
-        if self.goals.cost and (
-            missing := [name for name in stages if name not in self.goals.cost]
-        ):
-            raise InputError(f"--cost leaves out the stage {missing[0]!r}. Give all or none.")
-        for name in self.goals.hire:
-            if stages[name].staff is not None:
-                raise InputError(f"--hire is for slots, but the stage {name!r} has named staff.")
+        for name, stage in stages.items():
+            if costs and name not in costs:
+                raise InputError(f"--cost leaves out the stage {name!r}. Give all or none.")
+            if name in slots and stage.staff is not None:
+                raise InputError(f"The stage {name!r} has named staff, so no --slots-per-person.")
 
     @cached_property
     def people(self) -> dict[Team, float]:
-        """The size of each team at the start. Slots count as people at so many a hire."""
+        """The size of each team at the start. Slots count as people, at so many each."""
         city, people = self.today.city, {}
         for name, stage in city.stages.items():
             sizes: dict[str | None, Any] = {None: stage.capacity}
             if isinstance(table := stage.capacity, dict):
                 sizes = {place: table.get(place, table.get(DEFAULT)) for place in city.districts}
             for place, size in sizes.items():
-                people[Team(name, place)] = size / self.goals.hire.get(name, 1)
+                people[Team(name, place)] = size / self.goals.slots_per_person.get(name, 1)
         return people
 
     def wage(self, team: Team) -> float:
@@ -70,7 +64,7 @@ class Payroll:
         """Return a candidate with these hires, who stay on through every change of roster."""
         candidate = candidate or self.today
         for name, stage in candidate.city.stages.items():
-            each = self.goals.hire.get(name, 1)
+            each = self.goals.slots_per_person.get(name, 1)
             more = {t.district: n * each for t, n in hires.items() if t.stage == name and n}
             if more:
                 size = stage.capacity
@@ -97,35 +91,3 @@ def describe(hires: Hires) -> str:
         if number:
             stages[team.stage].append(f"{team.district or ''} {number:+}".strip())
     return "; ".join(f"{stage}: {', '.join(changes)}" for stage, changes in stages.items())
-
-
-def next_hire(runner: Runner, payroll: Payroll, step: Callable[[], object]) -> pd.DataFrame:
-    """Return what one more person in each team changes, paired with today, best value first.
-
-    ``risk_days_avoided`` counts repairs alone, so it is no gain to move a case to the next queue.
-    """
-
-    def totals(hires: Hires) -> Any:
-        step()
-        return np.array(
-            [
-                (
-                    -cases["days_unresolved"].sum(),
-                    -cases["days_unrepaired"] @ cases["risk"],
-                    waiting_losses(cases)["equity"],
-                )
-                for cases in runner.cases(payroll.hired(hires), payroll.goals.reps)
-            ]
-        )
-
-    today, measures = totals({}), ["days_saved", "risk_days_avoided", "change_in_gap"]
-    gains = {team: totals({team: 1}) - today for team in payroll.people}
-    ranked = sorted(gains, key=lambda team: -gains[team][:, 1].mean() / payroll.wage(team))
-    rows = [
-        (str(team), payroll.wage(team), measure, value)
-        for team in ranked
-        for measure, values in zip(measures, gains[team].T, strict=True)
-        for value in values
-    ]
-    table = pd.DataFrame(rows, columns=["hire", "cost", "measure", "value"])
-    return summarise(table, ["hire", "cost", "measure"]).drop(columns="note")

@@ -1,0 +1,54 @@
+"""Which days a twin is checked on, and by what wait."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from abm_fair.errors import InputError
+from abm_fair.logs.options import Day
+from abm_fair.settings import Days, Settings
+from abm_fair.twin.fitting.flow import Flow
+from abm_fair.twin.fitting.rates import YEAR
+
+_FEWEST_DAYS_TO_FIT = 56
+_FEWEST_DAYS_TO_CHECK = 28
+_FEWEST_CASES = 100
+_ROUND_WAITS = (0, 1, 2, 3, 5, 7, 10, 14, 21, 30, 45, 60, 90, 120, 180)
+
+
+class Holdout(Settings):
+    check_from: Day = None
+    within: Annotated[Days, Field(multiple_of=1)] | None = None
+
+    def first_day(self, flow: Flow) -> int:
+        """Return where the check begins: by default, the last quarter of it all, up to a year."""
+        fewest = _FEWEST_DAYS_TO_FIT + _FEWEST_DAYS_TO_CHECK
+        if flow.end < fewest or len(flow.cases) < _FEWEST_CASES:
+            raise InputError(
+                f"The log has {len(flow.cases):,} cases over {flow.end:,} days. Fitting and "
+                f"checking need at least {_FEWEST_CASES} cases and {fewest} days."
+            )
+        earliest, latest = _FEWEST_DAYS_TO_FIT, flow.end - _FEWEST_DAYS_TO_CHECK
+        if self.check_from is None:
+            return min(flow.end - min(flow.end // 4, YEAR), latest)
+        if not earliest <= (day := (self.check_from - flow.start).days) <= latest:
+            raise InputError(
+                f"--check-from must be from {flow.date(earliest)} to {flow.date(latest)}, to "
+                f"leave enough of the log on each side, not {self.check_from}."
+            )
+        return day
+
+    def wait(self, flow: Flow, first: int) -> int:
+        """Return `within`, or else the round wait that comes nearest to halving the checked cases.
+
+        A share near a half is the one that a wrong twin is likeliest to miss.
+        """
+        longest = min(flow.end - first, first)
+        if self.within is None:
+            waits = [wait for wait in _ROUND_WAITS if wait <= longest / 2]
+            shares = [flow.in_time(first, wait).mean() for wait in waits]
+            return waits[np.nan_to_num(np.abs(np.array(shares) - 0.5), nan=1).argmin()]
+        if self.within >= longest:
+            raise InputError(f"--within must be under {longest} days, to follow any case.")
+        return int(self.within)
