@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections import Counter
 from functools import cached_property
 from hashlib import sha256
@@ -26,6 +27,7 @@ Effect = Literal["forbid_use", "forbid_disparity", "permit_use"]
 
 
 def one_line(text: str) -> str:
+    text = unicodedata.normalize("NFC", text)
     return re.sub(r"[\s\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]+", " ", text).strip()
 
 

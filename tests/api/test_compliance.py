@@ -201,7 +201,7 @@ def test_the_page_opens_with_the_worst_and_says_a_thing_once():
     tally, violation, unchecked = page.findings
     assert tally == "Of 3 rules, 1 is violated (R3) and 2 need review (R1 and R2)."
     assert violation.startswith(
-        "R3 is violated for sex. In group F, 50.0% are favoured (100 of 200)"
+        "R3 is violated for 'sex'. In group F, 50.0% are favoured (100 of 200)"
     )
     assert violation.endswith('at least 80% of the best."')
     assert unchecked.startswith("R1 and R2 need review. Not checked")

@@ -39,6 +39,11 @@ def test_the_fingerprint_is_of_what_the_rules_say(tmp_path):
     assert Rulebook.of(file).fingerprint == sha256(said).hexdigest()
 
 
+def test_accents_have_one_fingerprint_however_they_are_stored():
+    one, other = (Rulebook.of([RULES[0] | {"sentence": text}]) for text in ("\u00e9", "e\u0301"))
+    assert one.fingerprint == other.fingerprint
+
+
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
     (tmp_path / "rules.toml").write_text("format = 2\nnew_key = 1")
     with pytest.raises(InputError, match="Upgrade"):

@@ -63,7 +63,7 @@ def _judge(
     finding = f"First breached {when(history, time)}"
     if (since := unbroken.index[unbroken].min()) < time:
         finding += f", after a shortfall that began {when(history, since)}"
-    finding += f". Then, {rates.judge(ratios[ratios['time'] == time], rule, predicate)[1]}"
+    finding += f". {rates.judge(ratios[ratios['time'] == time], rule, predicate)[1]}"
     if time < history.end and len(others := last.dropna(subset="ratio_low")):
         lowest = others.nsmallest(1, "ratio").iloc[0]
         finding += f" At the end, the lowest ratio is {rates.ratio_of(lowest)}."

@@ -46,8 +46,8 @@ def with_rules(
     worst = worst.drop_duplicates(alike)
     scope = " under " + _arms(worst)
     if verdicts["rep"].nunique() > 1:
-        scope += ", in " + worst["replications"] + " replications, such as number "
-        scope += worst["rep"].astype("str")
+        scope += ", in " + worst["replications"] + " replications (number "
+        scope += worst["rep"].astype("str") + " follows)"
     table = worst[[*alike, "status", "replications", "finding"]]
     parts = [Table("Every check", table), *_ratio_charts(book, ratios, unit), rule_table(book)]
     return replace(

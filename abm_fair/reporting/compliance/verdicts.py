@@ -36,17 +36,21 @@ def worst_first(verdicts: pd.DataFrame) -> pd.DataFrame:
 def findings(book: Book, verdicts: pd.DataFrame) -> list[str]:
     """Say how the rules fared, then a few verdicts, giving each rule its turn before any has two.
 
-    A column ``scope`` has the words, if any, that say where each verdict holds.
+    Beside a violation, passes go unsaid. A column ``scope`` says where each verdict holds.
     """
     rules, ranked = rules_of(book), worst_first(verdicts)
     unchecked = ranked["finding"].str.startswith(NOT_CHECKED)
     ranked = ranked.assign(
-        scope=ranked["scope"].where(unchecked, " for " + ranked["subject"] + ranked["scope"]),
+        scope=ranked["scope"].where(
+            unchecked, " for '" + ranked["subject"] + "'" + ranked["scope"]
+        ),
         turn=ranked.groupby(["rule", "status"]).cumcount(),
     )
     ranked = worst_first(ranked.sort_values("turn", kind="stable"))
-    alike = ranked.groupby(["status", "scope", "finding"], sort=False)
     said = [_tally(ranked, unchecked.all())]
+    if (ranked["status"] == "violation").any():
+        ranked = ranked[ranked["status"] != "pass"]
+    alike = ranked.groupby(["status", "scope", "finding"], sort=False)
     for (status, scope, finding), rows in list(alike)[:_MOST_SAID]:
         ids, first = rows["rule"].unique(), rows.iloc[0]
         quotation = quoted(rules[first.rule]) if status == "violation" and not first.turn else ""
