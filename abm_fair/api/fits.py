@@ -61,7 +61,7 @@ class Fit(Output):
         return fit_page(self.manifest, **{name: getattr(self, name) for name in _TABLES})
 
     def _write(self, folder: Path) -> None:
-        self.claim(folder)
+        claim(folder)
         folders.write_manifest(folder, "fit", self.manifest)
         folders.write_text(folder / _SCENARIO, self.scenario)
         folders.write_text(folder / _OPTIONS, to_toml(self._options().seen_from(folder)))
@@ -74,13 +74,13 @@ class Fit(Output):
         controls = dict.fromkeys(filter(None, [category, *options["controls"]]))
         return LogOptions.read(options | {"controls": list(controls)})
 
-    @staticmethod
-    def claim(folder: Path) -> None:
-        """Refuse a folder that holds anything but an earlier fit, or whose scenario was edited."""
-        files = [_SCENARIO, _OPTIONS, *(f"{name}.csv" for name in _TABLES)]
-        earlier, file = folders.claim(folder, "fit", files), folder / _SCENARIO
-        if earlier and file.is_file() and _digest(read_text(file)) != earlier.get("digest"):
-            raise InputError(f"{file} has been edited. Move it away, or choose another folder.")
+
+def claim(folder: Path) -> None:
+    """Refuse a folder that holds anything but an earlier fit, or whose scenario was edited."""
+    files = [_SCENARIO, _OPTIONS, *(f"{name}.csv" for name in _TABLES)]
+    earlier, file = folders.claim(folder, "fit", files), folder / _SCENARIO
+    if earlier and file.is_file() and _digest(read_text(file)) != earlier.get("digest"):
+        raise InputError(f"{file} has been edited. Move it away, or choose another folder.")
 
 
 def fit(

@@ -15,7 +15,7 @@ from abm_fair.experiments.conduct import Progress
 from abm_fair.experiments.references import anchored, file_of, find, reference_to
 from abm_fair.experiments.scenarios import Scenario, Source
 from abm_fair.reporting import Page
-from abm_fair.reporting.searches import search_page
+from abm_fair.reporting.search.outline import search_page
 from abm_fair.settings.files import read_text
 from abm_fair.twin.searching.goals import CHANCE, SHARE, USUAL_LEVERS, Goals, Losses, waiting_losses
 
@@ -51,7 +51,7 @@ class Search(Output):
         return search_page(self.manifest, self.trials, self.finalists, self.hires, self.rosters)
 
     def _write(self, folder: Path) -> None:
-        earlier = self.claim(folder) or {}
+        earlier = claim(folder) or {}
         for name in earlier.get("scenarios", ()):
             _file(folder, name).unlink(missing_ok=True)
         folders.write_manifest(folder, "search", self.manifest)
@@ -60,10 +60,10 @@ class Search(Output):
         for name, text in self.scenarios.items():
             folders.write_text(_file(folder, name), text)
 
-    @staticmethod
-    def claim(folder: Path) -> dict[str, Any] | None:
-        """Refuse a folder that holds anything but an earlier search."""
-        return folders.claim(folder, "search", [_SCENARIOS, *(f"{name}.csv" for name in _TABLES)])
+
+def claim(folder: Path) -> dict[str, Any] | None:
+    """Refuse a folder that holds anything but an earlier search."""
+    return folders.claim(folder, "search", [_SCENARIOS, *(f"{name}.csv" for name in _TABLES)])
 
 
 def _file(folder: Path, name: str) -> Path:

@@ -37,8 +37,10 @@ def fit(
     out: Out = None,
 ) -> None:
     """Fit a scenario to a log, and check it on months that it did not see."""
+    from abm_fair.api.fits import claim
+
     if out:
-        abm_fair.Fit.claim(out)
+        claim(out)
     with terminal.progress("Fitting"):
         twin = abm_fair.fit(source, category=category, check_from=check_from, within=within, **log)
         if out:
@@ -80,8 +82,10 @@ def search(
     out: Out = None,
 ) -> None:
     """Find better policies, the smallest adequate roster, and the best next hire."""
+    from abm_fair.api.searches import claim
+
     if out:
-        abm_fair.Search.claim(out)
+        claim(out)
     with terminal.progress("Searching") as progress:
         found = abm_fair.search(
             scenario,

@@ -35,9 +35,9 @@ from abm_fair.twin.checking.verdicts import (
 
 _MOST_GROUPS = 15
 _VERDICTS = {
-    FAILED: "The twin is not good enough to act on, for {}.",
-    UNDECIDED: "The check cannot tell whether the twin is good enough for {}.",
-    PASSED: "The twin passes its check for {}.",
+    FAILED: "the twin is not good enough to act on.",
+    UNDECIDED: "the check cannot tell whether the twin is good enough to act on.",
+    PASSED: "the twin passes its check.",
 }
 _SOURCES = (
     f"The twin was fitted on earlier months, and gets the real reports. '{GIVEN.capitalize()}' "
@@ -115,12 +115,10 @@ def _written(measure: str, value: float) -> str:
 
 
 def _verdict(verdicts: Mapping[str, str]) -> str:
-    uses = {kind: [USES[use] for use in USES if verdicts[use] == kind] for kind in _VERDICTS}
-    return " ".join(
-        _VERDICTS[kind].format((" and for " if kind == PASSED else " or for ").join(purposes))
-        for kind, purposes in uses.items()
-        if purposes
-    )
+    said = {purpose: _VERDICTS[verdicts[use]] for use, purpose in USES.items()}
+    if len(distinct := set(said.values())) == 1:
+        return sentence(distinct.pop())
+    return " ".join(f"For {purpose}, {verdict}" for purpose, verdict in said.items())
 
 
 def _grounds(verdicts: Mapping[str, str], check: pd.DataFrame, within: str) -> Iterator[str]:

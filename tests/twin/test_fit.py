@@ -158,7 +158,7 @@ def test_a_change_in_the_unseen_months_fails_the_check_and_never_reaches_the_twi
     served = served.set_index("source")["estimate"]
     assert served["twin"] > 2 * served["observed"]
     assert twin.manifest["verdicts"]["staffing"] == "failed"
-    assert twin.page().findings[0].startswith("The twin is not good enough to act on")
+    assert "the twin is not good enough to act on" in twin.page().findings[0].lower()
     assert "✗" in twin.page().headline[0].data.set_index("measure")["twin"].iloc[2]
     assert "which did not pass its check" in twin.scenario
 
@@ -279,7 +279,7 @@ def idle():
 
 def test_a_service_with_no_queue_cannot_be_checked_and_its_label_says_so(idle):
     assert idle.manifest["verdicts"]["order"] == "cannot tell"
-    assert "The check cannot tell" in idle.page().findings[0]
+    assert "the check cannot tell" in idle.page().findings[0].lower()
     assert "did not pass its check" in idle.scenario
 
 

@@ -19,7 +19,7 @@ from abm_fair.twin.fitting.queues import read_flow
 
 _MOST_DISTRICTS = 200
 _MOST_CATEGORIES = 30
-_FOR_FILES = ("stages", "id", "join", "risk", "keep", "drop", "from_date", "as_of", "closed")
+_FOR_RUNS = {"group", "numeric", "log_scale", "area", "controls", "to_date", "withhold"}
 _RESERVED = {"all", "default", "spread", "per_day", "per_risk", "self"}
 
 
@@ -54,21 +54,19 @@ def from_log(path: Path, options: LogOptions, category: str | None) -> Evidence:
 def from_history(history: History, options: LogOptions, category: str | None) -> Evidence:
     if not history.stages:
         raise InputError("Only a pipeline can be fitted, and this run has no stages.")
-    for name in _FOR_FILES:
-        if getattr(options, name):
-            raise InputError(f"The option {name!r} is for a log file. Leave it out to fit a run.")
+    for name in options.model_dump(exclude_defaults=True, exclude=_FOR_RUNS):
+        raise InputError(f"The option {name!r} is for a log file. Leave it out to fit a run.")
     history = history.observable()
-    known = [name for name in ("district", "category") if name in history.agents]
-    options = options.with_defaults(area="district") if "district" in known else options
+    if "district" in history.agents:
+        options = options.with_defaults(area="district")
     options = options.with_defaults(group=options.area)
+    usual = "category" if "category" in history.agents else None
     rated = history.first(*history.stages, value="risk")
     for stage in history.stages:
         rated = np.fmax(rated, history.first(stage, value="risk"))
     agents = history.agents.assign(risk=history.agents.get("risk", rated))
     agents = agents[~np.isnan(history.first(history.stages[0]))]
-    cases, notes = _cases(
-        agents, options, category or ("category" if "category" in known else None)
-    )
+    cases, notes = _cases(agents, options, category or next(iter(options.controls), usual))
     flow, more = read_flow(history, cases, options.to_date)
     events = history.happened(history.stages[0], "duplicate")
     case = events["agent"].array.codes

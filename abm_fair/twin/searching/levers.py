@@ -157,4 +157,4 @@ class Levers:
 
 
 def _days(trial: Any, name: str) -> float:
-    return round(trial.suggest_float(name, 1, 365, log=True), 0)
+    return float(round(trial.suggest_float(name, 1, 365, log=True)))

@@ -1,4 +1,4 @@
-"""The report on a search."""
+"""The part of a search's report that sets its finalists against today's practice."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -8,25 +8,9 @@ from typing import Any
 import pandas as pd
 
 from abm_fair.reporting import charts
-from abm_fair.reporting.page import Chart, Page, Section, Table
-from abm_fair.reporting.staffing import (
-    MOST_DRAWN,
-    hire_findings,
-    hire_section,
-    roster_findings,
-    roster_section,
-    widened,
-)
-from abm_fair.reporting.wording import (
-    count,
-    group,
-    number,
-    percent,
-    sentence,
-    spoken,
-    with_interval,
-)
-from abm_fair.twin.checking.verdicts import UNPROVEN
+from abm_fair.reporting.page import Chart, Section, Table
+from abm_fair.reporting.search.staffing import MOST_DRAWN, widened
+from abm_fair.reporting.wording import group, number, percent, sentence, with_interval
 
 _CHANGE = {"change": "estimate", "change_low": "ci_low", "change_high": "ci_high"}
 _LOSSES = {"efficiency": "risk-weighted wait", "equity": "gap between districts"}
@@ -38,57 +22,6 @@ _METHODS = {
     "shares": "gives each district and category a quota",
     "earliest-deadline": "serves by new deadlines",
 }
-
-
-def search_page(
-    manifest: Mapping[str, Any],
-    trials: pd.DataFrame,
-    finalists: pd.DataFrame,
-    hires: pd.DataFrame,
-    rosters: pd.DataFrame,
-) -> Page:
-    label = manifest["settings"]["label"] or manifest["scenario"]
-    findings: list[str] = []
-    if UNPROVEN in label:
-        findings.append(f"These figures are no forecast, since the twin {UNPROVEN}.")
-    sections = []
-    if len(rosters):
-        findings += roster_findings(manifest, rosters)
-        sections.append(roster_section(manifest, rosters))
-    if manifest["trials"] or manifest["rivals"]:
-        chosen = trials.loc[list(manifest["finalists"].values())].set_axis([*manifest["finalists"]])
-        findings += _policy_findings(manifest, chosen, finalists)
-        sections.append(_policies(manifest, trials, chosen, finalists))
-    findings += hire_findings(hires, manifest["days"])
-    sections.append(hire_section(hires, manifest["days"]))
-    subtitle = (
-        f"A simulation of {label}. {count(manifest['reps'], 'run')} of {number(manifest['days'])} "
-        f"calendar days, on {' and on '.join(manifest['ran_on'])}."
-    )
-    parts = [part for section in sections for part in section.parts]
-    headline = [part for part in parts if isinstance(part, Table) and not part.folded]
-    return Page("What to change", subtitle, findings, list(_caveats(manifest)), sections, headline)
-
-
-def _caveats(manifest: Mapping[str, Any]) -> Iterator[str]:
-    settings = manifest["settings"]
-    if not settings["backlog"] and not settings["warm_up"]:
-        yield "The scenario starts from empty queues, which flatters it. Set backlog or warm_up."
-    for name, stage in settings["stages"].items():
-        if stage["staff"] is None and name not in manifest["slots_per_person"]:
-            yield (
-                f"A person at {spoken(name)} stands for one case a day. Give the real number with "
-                f"--slots-per-person {name}=N."
-            )
-    if stage["rates_risk"] or stage["pass_on"] != 1:
-        yield (
-            f"A case counts as repaired once it passes {spoken(name)}. If real work follows that, "
-            "a hire may only lengthen a queue that this scenario lacks."
-        )
-    if not manifest["cost"]:
-        yield "Cost is the number of people. Give wages with --cost STAGE=AMOUNT."
-    yield "A risk-day is one point of risk left unrepaired for one day."
-    yield "Intervals are 95% and cover simulation noise alone, not doubt about the settings."
 
 
 def _losses(manifest: Mapping[str, Any]) -> tuple[Mapping[str, str], str]:
@@ -112,7 +45,7 @@ def _best(chosen: pd.DataFrame, finalists: pd.DataFrame) -> str | None:
     return merit.idxmax() if merit.max() > 0 else None
 
 
-def _policy_findings(
+def findings(
     manifest: Mapping[str, Any], chosen: pd.DataFrame, finalists: pd.DataFrame
 ) -> Iterator[str]:
     if not (name := _best(chosen, finalists)):
@@ -134,9 +67,7 @@ def _policy_findings(
     price = [f"Under it, waits rise most for {'; for '.join(losers)}."] if losers else []
     for row in own[own["metric"].isin(_WAITS) & (own["change_low"] > 0)].itertuples():
         price.append(_move(_WAITS[row.metric], row, " days"))
-    yield (
-        " ".join(price) or "Under it, no district, category or class of risk clearly waits longer."
-    )
+    yield " ".join(price) or "Under it, no group clearly waits longer."
 
 
 def _move(what: str, row: Any, unit: str) -> str:
@@ -158,7 +89,7 @@ def _worst_hit(finalists: pd.DataFrame) -> pd.DataFrame:
     return rises.loc[rises.groupby(["finalist", "metric"], sort=False)["estimate"].idxmax()]
 
 
-def _policies(
+def section(
     manifest: Mapping[str, Any], trials: pd.DataFrame, chosen: pd.DataFrame, finalists: pd.DataFrame
 ) -> Section:
     losses, unit = _losses(manifest)
@@ -193,13 +124,8 @@ def _policies(
 def _scores(manifest: Mapping[str, Any], chosen: pd.DataFrame, finalists: pd.DataFrame) -> Table:
     """Changes are paired, so their intervals are far narrower than those of the levels."""
     totals = finalists[(finalists["group"] == "all") & ~finalists["metric"].isin(_EXTREMES)]
-    today = totals[totals["finalist"] == "today"]
-    scores = pd.concat(
-        [
-            widened(today, "finalist", "metric"),
-            widened(_changes(totals), "finalist", "metric", _signed),
-        ]
-    )
+    today = widened(totals[totals["finalist"] == "today"], "finalist", "metric")
+    scores = pd.concat([today, widened(_changes(totals), "finalist", "metric", _signed)])
     scores = scores.rename(columns={**_losses(manifest)[0], "days unresolved": "mean wait"})
     caption = (
         "Lower is better. Waits are in days, until a case is resolved or the run ends. These runs "

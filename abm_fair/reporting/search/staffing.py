@@ -30,13 +30,13 @@ def roster_findings(manifest: Mapping[str, Any], rosters: pd.DataFrame) -> Itera
         return
     row = smallest.iloc[0]
     extra = row.cost - today.cost if manifest["cost"] else 0
-    cost = (
-        f", at {number(abs(extra))} {'more' if extra > 0 else 'less'} than today" if extra else ""
-    )
+    cost = f", and costs {number(abs(extra))} {'more' if extra > 0 else 'less'}" if extra else ""
+    aim, chance = _target(manifest), with_interval(row, percent)
     sentences = [
-        f"It takes {number(row.people)} people to {_target(manifest)}{cost} "
-        f"({'no change' if row.hires == 'none' else row.hires}). They have a chance of "
-        f"{with_interval(row, percent)}, and {now}."
+        f"Today's {number(row.people)} people are just enough to {aim}, with a chance of {chance}."
+        if row.hires == "none"
+        else f"It takes {number(row.people)} people ({row.hires}) to {aim}{cost}. They have a "
+        f"chance of {chance}, and {now}."
     ]
     if row.estimate < manifest["chance"]:
         sentences.append(
@@ -86,27 +86,27 @@ def _teams(hires: pd.DataFrame) -> pd.DataFrame:
 
 
 def hire_findings(hires: pd.DataFrame, days: float) -> Iterator[str]:
-    hires = _teams(hires)
+    hires = _teams(hires).set_index("team", drop=False)
     avoided, saved, gap = (hires[hires["metric"] == name] for name in _GAINS)
-    best, helpful = avoided.iloc[0], avoided[avoided["ci_low"] > 0]
-    if not best.ci_low > 0:
+    if (helpful := avoided[avoided["ci_low"] > 0]).empty:
         yield "No single hire clearly gets more repairs done sooner."
         return
+    best = helpful.iloc[0]
     lead = f"The best next hire is at {best.team}. It" if len(avoided) > 1 else "One more person"
     sentences = [
         f"{lead} avoids {with_interval(best)} risk-days in {number(days)} days, and saves "
-        f"{with_interval(saved.iloc[0])} days of waiting."
+        f"{with_interval(saved.loc[best.team])} days of waiting."
     ]
-    if gap["ci_low"].iloc[0] > 0:
-        sentences.append(f"The gap between districts widens by {with_interval(gap.iloc[0])} days.")
+    if (wider := gap.loc[best.team]).ci_low > 0:
+        sentences.append(f"The gap between districts widens by {with_interval(wider)} days.")
     close = helpful["team"][helpful["ci_high"] / helpful["cost"] >= best.ci_low / best.cost]
     sentences += [f"A hire at {team} is too close to that to call." for team in close.iloc[1:2]]
     yield " ".join(sentences)
-    for row in avoided.drop_duplicates("stage").iloc[1:].itertuples():
-        if row.stage in set(helpful["stage"]):
-            yield f"By comparison, one at {row.team} avoids {with_interval(row)} risk-days."
+    for stage in avoided["stage"][avoided["stage"] != best.stage].unique():
+        if len(own := helpful[helpful["stage"] == stage]):
+            yield f"By comparison, one at {own.index[0]} avoids {with_interval(own.iloc[0])}."
         else:
-            yield f"A hire at {spoken(row.stage)} would bring no clear gain in repairs."
+            yield f"A hire at {spoken(stage)} would bring no clear gain in repairs."
 
 
 def hire_section(hires: pd.DataFrame, days: float) -> Section:
@@ -133,6 +133,5 @@ def widened(table: pd.DataFrame, row: str, column: str, write: Any = number) -> 
     """Lay out a tidy table's estimates and intervals as text, in their order of appearance."""
     cells = table.assign(text=[with_interval(each, write) for each in table.itertuples()])
     wide = cells.pivot(index=row, columns=column, values="text")
-    return (
-        wide.loc[table[row].unique(), table[column].unique()].rename(columns=spoken).reset_index()
-    )
+    wide = wide.loc[table[row].unique(), table[column].unique()]
+    return wide.rename(columns=spoken).reset_index()
