@@ -1,6 +1,6 @@
 """Checking a model, or its decisions, against written rules."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from textwrap import shorten
@@ -122,12 +122,6 @@ def check_rules(
     attributes = {field: match.attribute for field, match in found.items()}
     uses = use.Uses(book, table, attributes, box, favour) if box else None
     disparities = Disparities(book, table, attributes, favoured, deserving)
-    verdicts: list[Verdict] = []
-    for rule in book.rules:
-        if rule.effect == "forbid_use":
-            verdicts += uses.verdicts(rule) if uses else [use.without_model(rule)]
-        elif rule.effect == "forbid_disparity":
-            verdicts += disparities.verdicts(rule)
 
     name = "" if isinstance(data, pd.DataFrame) else Path(data).name
     manifest = {
@@ -143,11 +137,19 @@ def check_rules(
     }
     return ComplianceCheck(
         manifest,
-        verdict_table(verdicts),
+        verdict_table(_verdicts(book, uses, disparities)),
         field_statuses(book, found, reads),
         disparities.table(),
         uses.table() if uses else pd.DataFrame(columns=use.COLUMNS),
     )
+
+
+def _verdicts(book: Rulebook, uses: use.Uses | None, disparities: Disparities) -> Iterator[Verdict]:
+    for rule in book.rules:
+        if rule.effect == "forbid_use":
+            yield from uses.verdicts(rule) if uses else [use.without_model(rule)]
+        elif rule.effect == "forbid_disparity":
+            yield from disparities.verdicts(rule)
 
 
 def _identified(model: Any) -> tuple[Any, dict[str, str]]:

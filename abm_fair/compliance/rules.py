@@ -184,7 +184,7 @@ class Rulebook(Settings):
 
     def toml(self) -> str:
         """Write the file. Of the defaults, it shows only those that a person may well change."""
-        given = {"on_access": self.on_access} | self.model_dump(exclude_defaults=True)
+        given = self.model_dump(exclude_defaults=True) | self.model_dump(include={"on_access"})
         lines = [f"format = {FORMAT}"]
         for key in ("draft", "on_access", "fields", "review"):
             if entry := _entry(key, given[key]) if key in given else _EXAMPLES.get(key):

@@ -59,7 +59,7 @@ class Uses:
                     yield Verdict(rule.id, "proxies", field, *self._proxies(field, tolerance))
 
     def table(self) -> pd.DataFrame:
-        """Return how much of a gap each input carries, and how well it tells the groups apart."""
+        """After the verdicts: the gap that each input carries, and how it tells groups apart."""
         rows = []
         for field, influence in self._influences.items():
             others, pair = self._others(field), (influence.worse, influence.better)

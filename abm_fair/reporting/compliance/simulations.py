@@ -49,12 +49,13 @@ def with_rules(
         scope += ", in " + worst["replications"] + " replications (number "
         scope += worst["rep"].astype("str") + " follows)"
     table = worst[[*alike, "status", "replications", "finding"]]
-    parts = [Table("Every check", table), *_ratio_charts(book, ratios, unit), rule_table(book)]
+    drawn = _ratio_charts(book, ratios, unit)
+    section = Section("Rules", [Table("Every check", table), *drawn, rule_table(book)])
     return replace(
         page,
         findings=[*findings(book, worst.assign(scope=scope)), *page.findings],
         caveats=[*page.caveats, *caveats(book, unreviewed), *[_SHARED_QUEUE] * bool(len(ratios))],
-        sections=[Section("Rules", parts), *page.sections],
+        sections=[section, *page.sections],
         headline=[*page.headline, Table("Rules", table.drop(columns="finding"))],
     )
 
