@@ -95,7 +95,10 @@ def study(runs: int, out: Path) -> pd.DataFrame:
 
 
 def rates(results: pd.DataFrame) -> pd.DataFrame:
-    """Return percentages of runs. Coverage is among the runs that gave an interval."""
+    """Return percentages of runs. Coverage is among the runs that gave an interval.
+
+    ``bias`` is the mean estimate less the truth, in the test's own unit.
+    """
     error, truth = (results["estimate"] - results["truth"]).abs(), results["truth"]
     marks = {
         "plain_alarm": results["estimate"].abs() > 1.96 * results["se_plain"],
@@ -105,12 +108,13 @@ def rates(results: pd.DataFrame) -> pd.DataFrame:
         "plain_covers": (error <= 1.96 * results["se_plain"]).where(error.notna()),
         "covers": truth.between(results["ci_low"], results["ci_high"]).where(results["p"].notna()),
     }
-    groups = (
-        pd.DataFrame(marks)
-        .astype(float)
-        .groupby([results[key] for key in [*CELL, "test"]], sort=False)
+    keys = [results[key] for key in [*CELL, "test"]]
+    found = 100 * pd.DataFrame(marks).astype(float).groupby(keys, sort=False).mean()
+    errors = (results["estimate"] - truth).groupby(keys, sort=False)
+    sizes = errors.agg(bias="mean", bias_se="sem", runs="size")
+    return (
+        found.round(1).join(sizes.round(4)).assign(truth=truth.groupby(keys).first()).reset_index()
     )
-    return (100 * groups.mean()).round(1).assign(runs=groups.size()).reset_index()
 
 
 def signs(runs: int) -> pd.DataFrame:

@@ -102,7 +102,7 @@ def audit(source: Source, *, config: str | PathLike[str] | None = None, **option
     for labels, log in [({}, read_log(str(source), given))] if real else _simulated(source, given):
         cases = cases_of(log, question or ask(log))
         if not question:
-            used, about = log.options, _about(source, log, cases) | {"simulated": not real}
+            used, about = log.options, _about(source, log, cases, real)
         question = cases.question
         for name, table in ({"rows": _rows(log, cases.grouping)} | examine(cases)).items():
             parts[name].append(table.assign(**labels)[[*labels, *table.columns]])
@@ -135,16 +135,17 @@ def _rows(log: Log, grouping: Grouping) -> pd.DataFrame:
     return rows.groupby(["fate", "reason", "group"], sort=False, as_index=False)["rows"].sum()
 
 
-def _about(source: Source, log: Log, cases: Cases) -> dict[str, Any]:
+def _about(source: Source, log: Log, cases: Cases, real: bool) -> dict[str, Any]:
     """Return what the report says besides the tables. A warning may quote a single row."""
     history, options, warnings = log.history, log.options, list(log.warnings)
     if options.withhold and warnings:
         warnings = [f"Reading gave {count(len(warnings), 'warning')}, shown without --withhold."]
     began, ratings = history.first(cases.stages[0]), cases.risk[cases.rated]
-    end = max(history.end - 1e-6, history.events["time"].max())
+    end = history.end if real else history.end - 1e-6  # A run stops just short of its end.
     times = {"first": began.min(), "last": began.max(), "end": end}
     return {
         "source": Path(source).resolve().name if isinstance(source, str | PathLike) else "a run",
+        "simulated": not real,
         **{name: _day(history, time) for name, time in times.items()},
         "unit": cases.question.clock.unit,
         "days_off": _days_off(options),

@@ -11,6 +11,7 @@ from abm_fair.errors import InputError
 from abm_fair.logs.attributes import attribute_name
 from abm_fair.logs.cases import Log
 from abm_fair.logs.ratings import rating_stage
+from abm_fair.logs.spelling import tidy
 
 
 def ask(log: Log) -> Question:
@@ -23,7 +24,8 @@ def ask(log: Log) -> Question:
         scale: Scale = "logarithm" if options.log_scale else "number"
         grouping = Grouping.of_number(options.group, values, history.agents.get(area), scale)
     else:
-        grouping = Grouping.of_categories(options.group, values, options.baseline)
+        baseline = options.baseline and tidy(options.baseline)
+        grouping = Grouping.of_categories(options.group, values, baseline)
     return Question(
         stages=history.stages,
         group=group,

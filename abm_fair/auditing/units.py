@@ -12,16 +12,12 @@ def with_unit(name: str, table: pd.DataFrame, cases: Cases) -> pd.DataFrame:
     if "estimate" not in table:
         return table
     days = cases.question.clock.unit
-    patterns = {
+    burden = f"risk times {days}" if cases.rated.any() else days
+    units = {
         "reached": LOG_ODDS,
-        "share|within_.*|left_by_horizon|funnel|curves|efficiency": SHARE,
-        "risk_days|end_to_end": f"risk times {days}" if cases.rated.any() else days,
-        "threshold|mean_risk": "risk",
+        **dict.fromkeys(["share", "left_by_horizon", "funnel", "curves", "efficiency"], SHARE),
+        **dict.fromkeys(["risk_days", "end_to_end"], burden),
+        **dict.fromkeys(["threshold", "mean_risk"], "risk"),
     }
-    measures, unit = (
-        table.get("measure", pd.Series(name, table.index)),
-        pd.Series(days, table.index),
-    )
-    for pattern, each in patterns.items():
-        unit = unit.mask(measures.str.fullmatch(pattern), each)
-    return table.assign(unit=unit)
+    measures = table.get("measure", [name] * len(table))
+    return table.assign(unit=[SHARE if "within_" in m else units.get(m, days) for m in measures])

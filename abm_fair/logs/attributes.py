@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from abm_fair.errors import InputError, unknown
+from abm_fair.errors import unknown
 from abm_fair.history import HIDDEN
 from abm_fair.logs.account import Account
 from abm_fair.logs.areas import join_areas
@@ -59,13 +59,18 @@ def _typed(table: Table, column: str, options: LogOptions, left: pd.Series) -> p
         values = table.rows(left).numbers(column)
         others = read_numbers(table.text(column)[~left])[options.decimal or "point"]
         return _without_codes(values.combine_first(others), options.log_scale)
-    labels = table.labels(column)
-    if column in (options.group, options.area) or labels[left].nunique() <= _MOST_LEVELS:
+    labels, amounts = table.labels(column), {*options.controls, *options.features}
+    if column not in amounts - {options.group, options.area} or not _are_amounts(labels[left]):
         return labels
-    try:
-        return _without_codes(table.rows(left).numbers(column), False).reindex(left.index)
-    except InputError:
-        return labels
+    return _without_codes(table.rows(left).numbers(column), False).reindex(left.index)
+
+
+def _are_amounts(labels: pd.Series) -> bool:
+    """One stray word among many numbers is a fault to name, and does not make them categories."""
+    sizes = labels.value_counts().loc[lambda sizes: sizes > 0]
+    read = read_numbers(pd.Series(sizes.index, dtype="str"))
+    words = read[["point", "comma"]].isna().all(axis=1) & ~read["absent"] & ~read["bound"]
+    return len(sizes) > _MOST_LEVELS and sizes.to_numpy() @ words <= 0.05 * sizes.sum()
 
 
 def _without_codes(values: pd.Series, positive: bool) -> pd.Series:

@@ -34,7 +34,8 @@ def open_log(
         options = options.with_defaults(id=xes.CASE, activity=xes.ACTIVITY, time=xes.TIME)
     if len(options.stages) < 2:
         raise InputError(suggest(path, options))
-    if (options.activity or options.time) and None in (options.activity, options.time, options.id):
+    of_events = options.activity, options.time, options.id
+    if (options.activity or options.time) and not all(of_events):
         raise InputError("A log with a row for each event needs --id, --activity and --time.")
     columns = list(dict.fromkeys([*options.attributes, *attributes]))
     named = [options.id, options.activity, options.risk, options.area, *_dated(options)]

@@ -12,6 +12,7 @@ NO_VALUE = BLANKS | {"na", "none", "(x)", ".", "\u2013", "\u2014"}
 """Ways to write that there is no date or no number."""
 
 _PUNCTUATION = str.maketrans("\u2018\u2019\u2013\u2014\u2212", "''---")
+_UNPRINTABLE = dict.fromkeys(code for code in range(32) if not chr(code).isspace())
 _BOUND = r"[<>]=?[\d.,]+|[\d.,]+[+-]"
 _NUMBER = r"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{0}]\d{{3}})+)(?:[{1}]\d*)?|[{1}]\d+)(?:[eE][-+]?\d+)?"
 
@@ -23,7 +24,7 @@ def column_key(name: str) -> str:
 
 def tidy(text: str) -> str:
     """Return a label without odd spaces and characters, and ``10306.0`` as ``10306``."""
-    text = " ".join(unicodedata.normalize("NFKC", text).replace("\0", "").split())
+    text = " ".join(unicodedata.normalize("NFKC", text).translate(_UNPRINTABLE).split())
     return re.sub(r"^(\d+)\.0+$", r"\1", text)
 
 

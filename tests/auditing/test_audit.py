@@ -55,6 +55,7 @@ def test_a_gap_that_risk_explains_is_said_to_be_one():
     table["work"] = (table["inspection"] + 1).where(luck < table["risk"] / 16)
     findings = abm_fair.audit(history(table, 400), baseline="A").page().findings
     assert len(findings) <= 6
+    assert findings[0].startswith("Within ")
     assert re.search(r"reach work 1\d percentage .* at equal risk that gap is only", findings[-1])
 
 

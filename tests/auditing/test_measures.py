@@ -91,6 +91,11 @@ def test_thirds_are_of_areas_that_have_one_value_and_keep_ties_together(values, 
     assert "".join(label[0] for label in found) == expected
 
 
+def test_a_baseline_is_found_however_it_is_typed():
+    table = pd.DataFrame({"report": 0.0, "inspection": 1.0, "district": ["Léon", "B", "B"]})
+    assert cases(table, 9, baseline=" LE\u0301ON").grouping.baseline == "Léon"
+
+
 def test_a_wait_longer_than_the_record_is_unknown():
     found, _ = waits(cases(city(200).query("report < 20"), 20), np.zeros(200))
     assert row(found, stage="work", group="all", measure="within_90").note.startswith("no case")

@@ -157,6 +157,15 @@ def test_bad_options_are_named(read, options, message):
         read(**{"group": "income", "area": "zip", "join": "areas.csv"} | options)
 
 
+def test_a_stray_word_does_not_turn_an_amount_into_categories(read):
+    text = "id,opened,seen,fixed,zone,risk,size\n"
+    text += "".join(f"{n},2024-01-02,,,North,,{n}.5\n" for n in range(30))
+    assert read(text, controls="size").history.agents["size"].sum() == 450
+    with pytest.raises(InputError, match="'#DIV/0!' in size, data row 8, is no number"):
+        read(text.replace(",7.5", ",#DIV/0!"), controls="size")
+    assert read(text.replace(".5", "a"), controls="size").history.agents["size"].dtype == "category"
+
+
 def test_further_header_lines_are_set_aside(read):
     header, *rows = LOG.splitlines()
     log = read("\n".join([header, "Id,Date,Date,Date,Zone,Code,Points,State", *rows, header]))

@@ -8,6 +8,7 @@ from made_up import STAGES, city
 
 import abm_fair
 from abm_fair import InputError
+from abm_fair.logs.cases import read_log
 from abm_fair.logs.options import LogOptions
 
 PLAIN = {"stages": {"report": "report", "inspection": "inspection"}, "group": "district"}
@@ -58,6 +59,22 @@ CHANGES = {
 """For each option: the other options, and a value that changes their result."""
 
 
+OF_THE_AUDIT = (
+    "numeric log_scale baseline area risk controls features predict_risk days_off horizon map "
+    "withhold"
+)
+"""These must change its tables. Any other changes which cases it gets, or their groups."""
+
+
+def audited(path, options):
+    return abm_fair.audit(path, **options).tables.values()
+
+
+def read(path, options):
+    history = read_log(path, LogOptions.read(options)).history
+    return history.events, history.agents
+
+
 @pytest.fixture(scope="module")
 def outcome(tmp_path_factory):
     folder, table = tmp_path_factory.mktemp("options"), city(330)
@@ -88,11 +105,10 @@ def outcome(tmp_path_factory):
     (folder / "sites.geojson").write_text(json.dumps({"features": features}))
     known = {}
 
-    def outcome(source="log.csv", **options):
-        if (key := repr([source, options])) not in known:
+    def outcome(result, source="log.csv", **options):
+        if (key := repr([result, source, options])) not in known:
             options |= {name: folder / options[name] for name in {"join", "map"} & {*options}}
-            tables = abm_fair.audit(folder / source, **PLAIN | options).tables
-            known[key] = {name: table.to_csv() for name, table in tables.items() if name != "rows"}
+            known[key] = [table.to_csv() for table in result(folder / source, PLAIN | options)]
         return known[key]
 
     return outcome
@@ -103,6 +119,7 @@ def test_every_option_changes_some_result(outcome, option):
     others, value = CHANGES[option]
     if option == "format":
         with pytest.raises(InputError, match="'format'"):
-            outcome(format=value)
+            outcome(read, format=value)
     else:
-        assert outcome(**others | {option: value}) != outcome(**others)
+        result = audited if option in OF_THE_AUDIT.split() else read
+        assert outcome(result, **others | {option: value}) != outcome(result, **others)

@@ -152,7 +152,7 @@ def test_numbers(tmp_path):
 
 
 def test_spellings_of_a_label_take_the_commonest(tmp_path):
-    cells = ["Queens", "QUEENS", "Queens.", "Queens", "00601", "601.0", "00601", "N/A"]
+    cells = ["Queens", "QUEENS\x1b", "Queens.", "Queens", "00601", "601.0", "00601", "N/A"]
     found = column(tmp_path, cells).labels("x")
     assert found.value_counts().to_dict() == {"Queens": 4, "00601": 3}
 

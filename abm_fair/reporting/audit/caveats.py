@@ -38,14 +38,15 @@ def caveats(view: View) -> Iterator[str]:
 
 def _odd_cases(view: View) -> Iterator[str]:
     oddities = view["oddities"]
-    warning = oddities[oddities["warns"] & (oddities["cases"] > 0)] if len(oddities) else oddities
-    for oddity in warning.get("oddity", oddities.index).unique():
+    for oddity in oddities["oddity"][oddities["warns"]].unique() if len(oddities) else ():
         odd = oddities[oddities["oddity"] == oddity].set_index("group")
-        text = f"{spoken(oddity)} in {percent(odd['cases'].sum() / odd['n'].sum())} of cases"
-        shares = (odd["cases"] / odd["n"])[odd["n"] >= 100]
-        if shares.max() - shares.min() >= _MANY:
-            text += f" ({percent(shares.max())} {view.within(shares.idxmax())})"
-        yield text
+        if odd["cases"].isna().any():
+            yield f"{spoken(oddity)} in some cases"
+            continue
+        share, shares = percent(odd["cases"].sum() / odd["n"].sum()), odd["cases"] / odd["n"]
+        if (shares := shares[odd["n"] >= 100]).max() - shares.min() >= _MANY:
+            share += f", and {percent(shares.max())} {view.within(shares.idxmax())}"
+        yield f"{spoken(oddity)} in {count(int(odd['cases'].sum()), 'case')} ({share})"
 
 
 def _odd_rows(view: View) -> Iterator[str]:
@@ -80,7 +81,7 @@ def _unrated(view: View) -> Iterator[str]:
     for row in shifts.loc[shifts["shift_to_doubt"].dropna().abs().nsmallest(1).index].itertuples():
         text, gap = "Unrated cases have only a predicted risk", f"the gap in {said(row.stage)}"
         if abs(row.shift_to_doubt) > view.about["risk_span"]:
-            yield f"{text}, but no error in it could explain {gap}."
+            yield f"{text}, but {gap} stands even if that is off by the whole range of ratings."
         else:
             whose = f"for {view.more}" if view.grouping.by_number else view.within(row.term)
             way = "low" if row.shift_to_doubt > 0 else "high"

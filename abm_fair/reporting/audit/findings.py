@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from abm_fair.auditing.burden import RISK_MIX, TOTAL
 from abm_fair.auditing.regression import CANNOT_TELL, DIFFERS, NO_CLEAR_GAP, TOO_FEW, UNDEFINED
 from abm_fair.auditing.withholding import WITHHELD
 from abm_fair.logs.account import SET_ASIDE, USED
-from abm_fair.reporting.audit.view import View, amount, said
+from abm_fair.reporting.audit.view import POINTS, View, amount, said
 from abm_fair.reporting.wording import count, percent, sentence, with_interval
 
 _MOST_STEPS = 2
@@ -30,35 +31,35 @@ def scope(view: View) -> str:
     )
     if about["withhold"]:
         return f"{text}Of about {read} read, about {used:,} are used."
-    return f"{text}Of {read} read, {f'{aside:,} set aside' if aside else 'none set aside'}."
+    return f"{text}Of {read} read, {f'{used:,}' if aside else 'all'} are used."
 
 
 def findings(view: View) -> list[str]:
-    return [*_waits(view), _verdict(view), *end_to_end(view), *_steps(view), *_explained(view)]
+    gloss = f" Risk-days are days waited, up to {view.about['horizon']:g}, times risk."
+    whole = [text + gloss * view.rated for text in end_to_end(view)]
+    return [*_waits(view), _verdict(view), *whole, *_steps(view), *_explained(view)]
 
 
 def _waits(view: View) -> Iterator[str]:
     """Set the best and the worst served group side by side, at the most telling number of days."""
     waits = view.of_drawn(view["waits"][view["waits"]["stage"] == view.stages[-1]])
     waits = waits[waits["n"] >= min(30, waits["n"].max() / 10)].sort_values("estimate")
-    within = waits[waits["measure"].str.startswith("within_")].groupby("measure")
-    spans = within["estimate"].max() - within["estimate"].min()
+    days = waits["measure"].str.extract("within_(.*)", expand=False).astype(float)
+    spans = waits.groupby(days)["estimate"].agg(np.ptp)
     if spans.max() >= 0.01:
-        worst, *_, best = within.get_group(spans.idxmax()).itertuples()
-        days = count(float(best.measure.removeprefix("within_")), view.days[:-1]).replace(
-            ".0 ", " "
-        )
+        soonest = spans.index[spans >= 0.99 * spans.max()][0]
+        worst, *_, best = waits[days == soonest].itertuples()
         yield (
-            f"Within {days}, {with_interval(best, percent)} of cases {view.within(best.group)} "
-            f"reached {view.goal}, against {with_interval(worst, percent)} "
-            f"{view.within(worst.group)}."
+            f"Within {view.lasting(soonest)}, {with_interval(best, percent)} of cases "
+            f"{view.within(best.group)} reached {view.goal}, against "
+            f"{with_interval(worst, percent)} {view.within(worst.group, again=True)}."
         )
-    elif len(means := waits[waits["measure"] == "restricted_mean"]) > 1:
+    elif (means := waits[waits["measure"] == "restricted_mean"])["estimate"].round(6).nunique() > 1:
         best, *_, worst = means.itertuples()
         yield (
             f"In their first {view.horizon}, cases {view.within(best.group)} waited on average "
             f"{amount(best, view.days)} for {view.goal}, against {amount(worst)} "
-            f"{view.within(worst.group)}."
+            f"{view.within(worst.group, again=True)}."
         )
 
 
@@ -68,10 +69,9 @@ def _verdict(view: View) -> str:
     differ, same, unsure = ((verdicts == v).sum() for v in (DIFFERS, NO_CLEAR_GAP, CANNOT_TELL))
     if differ:
         return f"Service differs by more than luck: the gap is clear in {differ} of {tests}."
-    if not same:
+    if unsure >= same:
         return "This log cannot tell whether service differs by more than luck."
-    but = f", but this log cannot judge {unsure} of them" if unsure else ""
-    return f"No gap is clearly more than luck in {tests}{but}."
+    return f"Service does not clearly differ by more than luck, in any of {tests}."
 
 
 def end_to_end(view: View) -> Iterator[str]:
@@ -81,7 +81,8 @@ def end_to_end(view: View) -> Iterator[str]:
     merits = {"clear": totals["verdict"] == DIFFERS, "judged": totals["p"].notna()}
     ranked = totals.assign(**merits, size=totals["estimate"].abs()).sort_values([*merits, "size"])
     for total in ranked.tail(1).itertuples():
-        gap = _either(total, f"more {view.burden}", f"fewer {view.burden}")
+        unit, factor = (view.burden, 1.0) if view.rated else _scale(view, total)
+        gap = _either(total, f"more {unit}", f"fewer {unit}", factor)
         if view.grouping.by_number:
             text = f"End to end, {view.more} goes with a wait of {gap} for {view.goal}."
         else:
@@ -89,8 +90,7 @@ def end_to_end(view: View) -> Iterator[str]:
             text = f"End to end, a case {group} waits {gap} for {view.goal} than one {baseline}."
         own = parts[(parts["term"] == total.term) & (parts["part"] != TOTAL)]
         remark = _where(own, total.estimate) if total.verdict == DIFFERS else _doubt(view, total)
-        gloss = " Risk-days are days of waiting, times risk." if view.rated else ""
-        yield f"{text}{remark}{gloss}"
+        yield text + remark
 
 
 def _where(parts: pd.DataFrame, total: float) -> str:
@@ -98,7 +98,7 @@ def _where(parts: pd.DataFrame, total: float) -> str:
     if len(parts) < 2:
         return ""
     shares = (parts.set_index("part")["estimate"] / total).rename(
-        lambda part: "the risk of the cases" if part == RISK_MIX else said(part)
+        lambda part: "the risk of the cases" if part == RISK_MIX else f"the {said(part)} stage"
     )
     hidden = f", and {shares.idxmin()} narrows it" if shares.min() <= -0.25 else ""
     return f" That gap comes chiefly from {shares.idxmax()}{hidden}."
@@ -154,7 +154,7 @@ def _gap(view: View, row: Any) -> str:
 
 def _scale(view: View, row: Any) -> tuple[str, float]:
     """Return the unit in which a gap is a handy number, and how many of it make the row's unit."""
-    if row.measure == "share":
+    if row.unit == POINTS:
         return row.unit, 1
     units = [(view.days, 1), ("hours", 24)]
     return next((each for each in units if abs(row.estimate) * each[1] >= 0.1), ("minutes", 1440))

@@ -10,10 +10,11 @@ from abm_fair.reporting.audit.caveats import caveats
 from abm_fair.reporting.audit.findings import end_to_end, findings, scope
 from abm_fair.reporting.audit.replications import views
 from abm_fair.reporting.audit.view import View
-from abm_fair.reporting.page import Page, Section
+from abm_fair.reporting.page import Chart, Page, Section, Table
 from abm_fair.reporting.wording import number
 
 _MOST_POLICIES = 6
+_Parts = list[Chart | Table | str]
 
 
 def audit_page(
@@ -28,7 +29,7 @@ def audit_page(
     which = [f"Where no policy is named, it is {view.label}. The CSV files have them all."]
     rows, gaps = tables.rows(view), list(tables.gaps(view))
     waits = [table for stage in view.stages[:0:-1] for table in tables.waits(view, stage)]
-    lived = [
+    lived: _Parts = [
         "These figures describe the period. Two places that are run alike can differ in them, by "
         "the luck of their queues.",
         *_thirds(view),
@@ -38,7 +39,7 @@ def audit_page(
         *figures.trend(view),
         *figures.places(view),
     ]
-    served = [
+    served: _Parts = [
         "Cases that share a queue or an area share their luck. These intervals allow for that, so "
         "they are wider than a plain regression's.",
         *figures.gaps(view),
@@ -47,7 +48,7 @@ def audit_page(
         *figures.by_policy(arms),
         tables.every_test(view),
     ]
-    risk = [*figures.thresholds(view), *tables.efficiency(view), *tables.prediction(view)]
+    risk: _Parts = [*figures.thresholds(view), *tables.efficiency(view), *tables.prediction(view)]
     return Page(
         title=f"Audit of {about['source']}, by {view.grouping.name}",
         subtitle=scope(view),

@@ -54,9 +54,9 @@ def waits(view: View, stage: str) -> Iterator[Table]:
         for measure, rows in waits.groupby("measure", sort=False)
     }
     shares = {
-        f"{spoken(measure)} {view.days}": _written(rows, lambda row: with_interval(row, percent))
+        f"{spoken(measure)} {view.days}": _written(rows, _share)
         for measure, rows in of.items()
-        if measure.startswith("within_") and rows["estimate"].count()
+        if measure.startswith("within_") and any(_written(rows, _share))
     }
     days = {
         "median": [_median(row) for row in of["median"].itertuples()],
@@ -76,6 +76,10 @@ def waits(view: View, stage: str) -> Iterator[Table]:
     caption = f"In the mean, a case that never gets there counts as {view.horizon}."
     title = f"{title}, in {view.about['unit']}"
     yield Table(title, pd.DataFrame(names | days), caption, folded=folded)
+
+
+def _share(row: Any) -> str:
+    return with_interval(row, percent)
 
 
 def _median(row: Any) -> str:
@@ -117,9 +121,8 @@ def every_test(view: View) -> Table:
 def efficiency(view: View) -> Iterator[Table]:
     if len(order := view["efficiency"]):
         order = order[order["group"].isin([*view.drawn, ALL])]
-        jumped = _written(order, lambda row: with_interval(row, percent))
         columns: Mapping[str, Any] = {
-            "served while a riskier case waited": jumped,
+            "served while a riskier case waited": _written(order, _share),
             "risk-days lost": order["risk_days_lost"],
             "share of all": (order["risk_days_lost"] / order["risk_days_waited"]).map(percent),
         }

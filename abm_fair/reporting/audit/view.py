@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from abm_fair.auditing.groups import ALL, THIRDS, Grouping
+from abm_fair.auditing.groups import ALL, Grouping
 from abm_fair.auditing.units import SHARE
 from abm_fair.reporting.wording import number, spoken
 
 INTERVAL = ["estimate", "ci_low", "ci_high"]
 MOST_DRAWN = 12
+POINTS = "percentage points"
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,7 @@ class View:
         table = self[name]
         shares = table["unit"] == SHARE
         factor = self.grouping.step * np.where(shares, 100, 1)
-        table = table.assign(unit=table["unit"].mask(shares, "percentage points"))
+        table = table.assign(unit=table["unit"].mask(shares, POINTS))
         return table.assign(**{column: table[column] * factor for column in INTERVAL})
 
     @cached_property
@@ -87,9 +88,10 @@ class View:
 
     @property
     def horizon(self) -> str:
-        return f"{self.about['horizon']:g} {self.days}".removesuffix(
-            "s" * (self.about["horizon"] == 1)
-        )
+        return self.lasting(self.about["horizon"])
+
+    def lasting(self, days: float) -> str:
+        return f"{days:g} {self.days.removesuffix('s') if days == 1 else self.days}"
 
     @property
     def rated(self) -> bool:
@@ -113,10 +115,10 @@ class View:
             return f"for {self.more}"
         return f"against {self._name(str(self.grouping.baseline))}"
 
-    def within(self, group: Any) -> str:
+    def within(self, group: Any, *, again: bool = False) -> str:
         """Return the words that pick out a group's cases: "in Queens", "with ward 5"."""
-        if self.grouping.by_number and group in THIRDS:
-            return f"in the {group} by {self.grouping.name}"
+        if self.grouping.by_number:
+            return f"in the {group}" if again else f"in the {group} by {self.grouping.name}"
         return f"{'in' if self._name(group) == group else 'with'} {self._name(group)}"
 
     def holding(self, adjustment: str) -> str:
