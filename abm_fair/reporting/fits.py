@@ -71,7 +71,6 @@ def fit_page(
     findings = [
         _verdict(manifest["verdicts"]),
         *_grounds(manifest["verdicts"], check, within),
-        *_against_the_past(check, within),
         f"In the log, cases seem to be served {order}.",
     ]
     title = f"A twin of {manifest['source']}"
@@ -136,12 +135,14 @@ def _grounds(verdicts: Mapping[str, str], check: pd.DataFrame, within: str) -> I
             f"Nearly all or nearly none of the checked cases were {within}, or they are too few, "
             "so a wrong twin could match as well. Try another --within, or a longer log."
         )
+    else:
+        yield from _against_the_past(check, within)
 
 
 def _against_the_past(check: pd.DataFrame, within: str) -> Iterator[str]:
     shares = check[(check["measure"] == IN_TIME) & (check["cases"] >= SIZEABLE)]
     worst = 100 * shares["error"].abs().groupby(shares["source"]).max().dropna()
-    if len(naive := worst[worst.index.isin([PAST, LAST_YEAR])]) and worst.any():
+    if len(naive := worst[worst.index.isin([PAST, LAST_YEAR])]):
         yield (
             f"It forecasts {'better' if worst[TWIN] < naive.min() else 'no better'} than assuming "
             f"that {naive.idxmin()}. In a group's share {within}, it is off by up to "

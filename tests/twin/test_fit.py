@@ -130,12 +130,13 @@ def test_a_check_that_could_not_have_failed_is_no_pass():
     assert checked(0.5, 0.9, cases=4) == checked(np.nan, np.nan, cases=0) == {"cannot tell"}
 
 
-def test_the_wait_to_check_by_is_the_one_that_halves_the_cases():
+@pytest.mark.parametrize(("waits", "chosen"), [([0, 2, 3, 6], 2), ([0] * 4, 0), ([60] * 4, 21)])
+def test_the_wait_to_check_by_is_the_nearest_to_halving_the_cases(waits, chosen):
     reported = np.repeat(np.arange(100.0), 4)
-    served = reported + np.tile([0, 2, 3, 6], 100)
+    served = reported + np.tile(waits, 100)
     visits = Visits("visit", None, reported, served, reported * np.nan, served >= 0)
     flow = Flow(pd.DataFrame({"reported": reported}), [visits], date(2025, 1, 1), 100)
-    assert Holdout().wait(flow, 72) == 2
+    assert Holdout().wait(flow, 72) == chosen
 
 
 def test_weekends_stay_closed_though_they_never_have_a_days_work_waiting():

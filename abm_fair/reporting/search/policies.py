@@ -65,7 +65,8 @@ def findings(
     yield f"{lead} at no extra cost is {name!r}{which}. {' '.join(moves)}"
     losers = [f"{group(r.group)}, by {with_interval(r)} days" for r in _worst_hit(own).itertuples()]
     price = [f"Under it, waits rise most for {'; for '.join(losers)}."] if losers else []
-    for row in own[own["metric"].isin(_WAITS) & (own["change_low"] > 0)].itertuples():
+    notable = (own["change_low"] > 0) & (own["change"] > 0.01 * own["estimate"])
+    for row in own[own["metric"].isin(_WAITS) & notable].itertuples():
         price.append(_move(_WAITS[row.metric], row, " days"))
     yield " ".join(price) or "Under it, no group clearly waits longer."
 
@@ -153,7 +154,7 @@ def _losers(finalists: pd.DataFrame) -> Table:
         table["dropped"] = dropped.map(percent).array
     caption = (
         "The largest clear rise in the mean wait, and the longest wait of a new case, in days. "
-        "finalists.csv has every group and interval."
+        "A dropped case waits until the run ends. finalists.csv has every group and interval."
     )
     return Table("Who loses most", table.rename_axis("finalist").reset_index(), caption)
 

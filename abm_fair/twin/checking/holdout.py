@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-import numpy as np
+import pandas as pd
 from pydantic import Field
 
 from abm_fair.errors import InputError
@@ -15,6 +15,8 @@ _FEWEST_DAYS_TO_FIT = 56
 _FEWEST_DAYS_TO_CHECK = 28
 _FEWEST_CASES = 100
 _ROUND_WAITS = (0, 1, 2, 3, 5, 7, 10, 14, 21, 30, 45, 60, 90, 120, 180)
+_LONGEST_WAIT = 0.8
+"""As a share of the checked days. The rest are those whose cases can be followed for so long."""
 
 
 class Holdout(Settings):
@@ -46,9 +48,10 @@ class Holdout(Settings):
         """
         longest = min(flow.end - first, first)
         if self.within is None:
-            waits = [wait for wait in _ROUND_WAITS if wait <= longest / 2]
-            shares = [flow.in_time(first, wait).mean() for wait in waits]
-            return waits[np.nan_to_num(np.abs(np.array(shares) - 0.5), nan=1).argmin()]
+            waits = [wait for wait in _ROUND_WAITS if wait <= _LONGEST_WAIT * longest]
+            shares = pd.Series({wait: flow.in_time(first, wait).mean() for wait in waits}).fillna(0)
+            off = (shares - 0.5).abs()
+            return int(off.idxmin() if shares.max() >= 0.5 else off[::-1].idxmin())
         if self.within >= longest:
             raise InputError(f"--within must be under {longest} days, to follow any case.")
         return int(self.within)
