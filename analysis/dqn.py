@@ -10,14 +10,12 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-import torch
 from matplotlib import rc_context
-from stable_baselines3 import DQN
-from stable_baselines3.common.vec_env import DummyVecEnv
 from studies import SEED, mean, show
 
 import abm_fair
 from abm_fair.engine import OneOf, oracle
+from abm_fair.errors import needing
 from abm_fair.experiments.intervals import summarise
 from abm_fair.folders import write_text
 from abm_fair.learning import Environment
@@ -42,6 +40,12 @@ def even_splits():
 
 def train(view, reward, seed, steps, folder):
     """Return a policy. Training takes seeds from 100 on, and the comparison seed 0."""
+    with needing("dqn", "Training"):
+        import torch
+        from stable_baselines3 import DQN
+        from stable_baselines3.common.vec_env import DummyVecEnv
+
+    torch.set_num_threads(1)
     value, sign = REWARDS[reward]
 
     def environment():
@@ -149,7 +153,6 @@ def main():
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "docs/figures")
     options = parser.parse_args()
     options.agents.mkdir(parents=True, exist_ok=True)
-    torch.set_num_threads(1)
     agents = [
         train(view, reward, seed, options.steps, options.agents)
         for view in VIEWS

@@ -98,6 +98,10 @@ def check_rules(
             "Give a column of decisions (--decision) or a model (--model), and not both. "
             f"The columns are {shorten(', '.join(labels), 300, placeholder=' ...')}."
         )
+    if _listed(inputs) and model is None:
+        raise InputError("Inputs are those of a model. Give the model, or leave them out.")
+    if _listed(merited) and not truth:
+        raise InputError("Name the column that shows who merited favour, as truth.")
     truth, rows, box = truth and sources.column_named(truth, table), len(table), None
     if not rows:
         raise InputError("The data has no rows.")

@@ -8,7 +8,9 @@ from sklearn.linear_model import LogisticRegression
 import abm_fair
 from abm_fair import check_rules
 from abm_fair.compliance import read_rules
+from abm_fair.compliance.checking.probes import Influence
 
+RECORD = ["age", "priors_count", "juv_fel_count", "juv_misd_count"]
 USE = read_rules("A model must not use race.")
 PARITY = read_rules("The selection rate of any race or sex must be at least 80% of the highest.")
 
@@ -20,7 +22,8 @@ def anchors(shared):
 
 @pytest.fixture(scope="module")
 def compas(shared):
-    return pd.read_csv(shared / "data/compas/compas-scores-two-years.csv")
+    columns = ["sex", "race", "decile_score", "score_text", "two_year_recid", *RECORD]
+    return pd.read_csv(shared / "data/compas/compas-scores-two-years.csv", usecols=columns)
 
 
 def people(n=2000, seed=0, segregation=0.8):
@@ -65,8 +68,7 @@ def test_new_yorks_worked_example(anchors, field):
 
 
 def test_a_model_trained_without_race_is_caught_through_its_proxies(compas):
-    inputs = ["age", "priors_count", "juv_fel_count", "juv_misd_count"]
-    model = LogisticRegression().fit(compas[inputs], compas["two_year_recid"])
+    model = LogisticRegression().fit(compas[RECORD], compas["two_year_recid"])
     checked = check_rules(USE, compas, model, favourable=0)
     assert statuses(checked) == {"access": "pass", "proxies": "violation"}
     assert list(checked.proxies["proxy"][1:3]) == ["priors_count", "age"]
@@ -86,10 +88,11 @@ def test_flips_find_direct_use_and_miss_a_proxy():
 
 
 def test_an_innocent_model_is_rarely_accused():
-    tables = (people(200, seed, 0)[["race", "pay"]] for seed in range(30))
-    accused = [
-        check_rules(USE, each, lambda t: t.pay > 0, inputs="pay").violated for each in tables
-    ]
+    def decide(table):
+        return table["pay"].to_numpy() > 0
+
+    tables = (people(200, seed, 0) for seed in range(30))
+    accused = [Influence(decide, table, table["race"], ["pay"]).certain for table in tables]
     assert sum(accused) <= 2
 
 
@@ -127,6 +130,8 @@ def by_branch(table):
         ({"decision": "brunch"}, "Did you mean 'branch'"),
         ({"decision": "branch"}, "which answers are favourable"),
         ({"decision": "branch", "favourable": "Hil"}, "Did you mean 'Hill'"),
+        ({"decision": "pay", "inputs": ["race"]}, "Give the model"),
+        ({"decision": "pay", "merited": 1}, "as truth"),
         ({"model": lambda t: 1}, "one for each row"),
         ({"model": lambda row: 1 if row.pay > 0 else 0}, "function of one row"),
         ({"model": by_branch, "truth": "race"}, "which value of race"),

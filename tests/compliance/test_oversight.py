@@ -1,3 +1,4 @@
+import pickle
 from collections import namedtuple
 
 import numpy as np
@@ -80,11 +81,12 @@ def test_a_policy_that_takes_over_is_watched_from_then_on():
     assert 99 <= both.verdicts["time"][1] < 110
 
 
-def test_findings_come_back_from_workers_and_stay_in_the_folder(root, tmp_path):
+def test_rules_can_be_sent_to_a_worker_and_findings_stay_in_the_folder(root, tmp_path):
     rules = read_rules((root / "scenarios/lending-policy.md").read_text())
     policy, options = f"{root}/scenarios/group_lender.py:by_group", {"reps": 2, **SHORT}
     here = abm_fair.run("lending", policy, rules=rules, **options)
-    abm_fair.run("lending", policy, rules=rules, jobs=2, out=tmp_path, report=False, **options)
+    sent = pickle.loads(pickle.dumps(Rulebook.of(rules)))
+    abm_fair.run("lending", policy, rules=sent, out=tmp_path, report=False, **options)
     for again in (abm_fair.load(tmp_path), abm_fair.repeat(tmp_path)):
         pd.testing.assert_frame_equal(again.verdicts, here.verdicts)
         assert again._record() == here._record()

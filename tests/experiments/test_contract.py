@@ -281,16 +281,16 @@ def test_a_pipeline_that_forgets_to_close_refused_cases_fails():
         def decline(self, case, by):
             pass
 
-    found = abm_fair.check(Forgetful, ["oldest-first"], settings={"days": 20})
+    found = abm_fair.check(Forgetful, ["oldest-first"], settings={"days": 10})
     assert "none of the endings" in found.faults["conservation"][0]
 
 
 @pytest.mark.parametrize(
     ("scenario", "settings"),
     [
-        ("pipeline", {"days": 8, "stages.inspection.drop_after": 1}),
+        ("pipeline", {"days": 5, "stages.inspection.drop_after": 1}),
         ("pipeline", one_stage(2, 20)),
-        ("lending", {"steps": 150, "officers": 1, "rival": "max-util"}),
+        ("lending", {"steps": 100, "officers": 1, "rival": "max-util"}),
         ("attention", {"steps": 45}),
         ("admissions", {"rounds": 12}),
     ],

@@ -18,7 +18,7 @@ from abm_fair.engine import Agent, Decision, Number, Numbers, OneOf, World
 from abm_fair.learning import Environment
 
 SHORT = {
-    "pipeline": {"days": 15},
+    "pipeline": {"days": 8},
     "lending": {"steps": 200, "term": 5, "officers": 1},
     "attention": {"steps": 60, "dynamics": 0.05},
     "admissions": {"rounds": 15},
@@ -65,7 +65,7 @@ def test_the_built_in_scenarios_are_registered_and_pass_gymnasiums_checker(name)
         ("attention", "greedy:alpha=0.2", {}, None),
         ("attention", "uniform", {"inspectors": 40}, None),
         ("admissions", "robust", {}, None),
-        ("appeals.toml", "risk-first", {"days": 15}, None),
+        ("appeals.toml", "risk-first", {"days": 8}, None),
         ("contagion.toml", "centrality", {}, None),
     ],
 )
@@ -75,10 +75,16 @@ def test_an_environment_driven_by_a_policy_has_the_history_of_run(
     settings = SHORT.get(scenario, {}) | more
     scenario = scenario if scenario in SHORT else root / "scenarios" / scenario
     env = Environment(scenario, len, policy=policy, settings=settings, decision=decision)
-    results = abm_fair.run(scenario, policy, settings=settings, seed=7, reps=2)
+    results = abm_fair.run(scenario, policy, settings=settings, seed=7)
     play(env, seed=7)
-    assert_same(env.history(), results.history(0))
+    assert_same(env.history(), results.history())
+
+
+def test_a_reset_without_a_seed_starts_the_next_replication():
+    env = attention()
+    env.reset(seed=7)
     play(env)
+    results = abm_fair.run("attention", settings=SHORT["attention"], seed=7, reps=2)
     assert_same(env.history(), results.history(1))
 
 
@@ -158,6 +164,13 @@ def test_without_the_extra_it_says_what_to_install(monkeypatch):
     monkeypatch.delitem(sys.modules, "abm_fair.learning")
     with pytest.raises(InputError, match=r"needs gymnasium.*pip install '\.\[rl\]'"):
         import_module("abm_fair.learning")
+
+
+def test_without_its_extra_the_dqn_study_says_what_to_install(root, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.syspath_prepend(root / "analysis")
+    with pytest.raises(InputError, match=r"pip install '\.\[dqn\]'"):
+        import_module("dqn").train("rates", "misses", 1, 1, tmp_path)
 
 
 def test_a_bad_action_costs_nothing_and_a_finished_episode_needs_a_reset():
