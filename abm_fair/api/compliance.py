@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from textwrap import shorten
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
@@ -92,60 +92,81 @@ def check_rules(
     the values of the column `truth` for which the favourable outcome would have been right.
     """
     book, table = Rulebook.of(rules), sources.read_data(data)
-    labels, table = {str(name): name for name in table}, table.rename(columns=str)
+    if table.empty:
+        raise InputError("The data has no rows.")
+    if _listed(merited) and not truth:
+        raise InputError("Name the column that shows who merited favour, as truth.")
+    truth = truth and str(sources.column_named(truth, table))
+    cases = _cases(table, model, decision, _listed(inputs), truth)
+    favour = Favour.of(cases.answers, _listed(favourable), cutoff)
+    favoured, deserving, merit = favour(cases.answers), None, None
+    if truth:
+        like_favour = list(cases.answers[favoured].unique()) if favour.labels else []
+        deserving = merits(cases.table[truth], _listed(merited) or like_favour)
+        merit = f"{truth} of {named_values(cases.table[truth][deserving])}"
+    found = matches(book, samples(cases.table[list(cases.reads)]), sources.read_codebook(codebook))
+    attributes = {field: match.attribute for field, match in found.items()}
+    uses = use.Uses(book, cases.table, attributes, cases.model, favour) if cases.model else None
+    disparities = Disparities(book, cases.table, attributes, favoured, deserving)
+    name = "" if isinstance(data, pd.DataFrame) else Path(data).name
+    manifest = {
+        "rules": book.summary(),
+        "data": {"name": name, "sha256": entries.digest(data)},
+        "model": cases.source | {"answers": entries.digest(cases.answers.to_frame("answer"))},
+        "rows": len(cases.table),
+        "undecided": len(table) - len(cases.table),
+        "favourable": favour.among(cases.answers),
+        "merited": merit,
+    }
+    return ComplianceCheck(
+        manifest,
+        verdict_table(_verdicts(book, uses, disparities)),
+        field_statuses(book, found, cases.reads),
+        disparities.table(),
+        uses.table() if uses else pd.DataFrame(columns=use.COLUMNS),
+    )
+
+
+class _Cases(NamedTuple):
+    """The rows that have an answer, and where the answers came from."""
+
+    table: pd.DataFrame
+    answers: pd.Series
+    source: dict[str, str]
+    reads: dict[str, str]
+    """Whether each field went into the answers."""
+    model: BlackBox | None = None
+
+
+def _cases(
+    data: pd.DataFrame, model: Any, decision: str | None, inputs: list[str], truth: str | None
+) -> _Cases:
+    labels, table = {str(name): name for name in data}, data.rename(columns=str)
     if (model is None) == (decision is None):
         raise InputError(
             "Give a column of decisions (--decision) or a model (--model), and not both. "
             f"The columns are {shorten(', '.join(labels), 300, placeholder=' ...')}."
         )
-    if _listed(inputs) and model is None:
-        raise InputError("Inputs are those of a model. Give the model, or leave them out.")
-    if _listed(merited) and not truth:
-        raise InputError("Name the column that shows who merited favour, as truth.")
-    truth, rows, box = truth and sources.column_named(truth, table), len(table), None
-    if not rows:
-        raise InputError("The data has no rows.")
     if decision is not None:
-        decision = sources.column_named(decision, table)
-        table = table[~blank(table[decision])].reset_index(drop=True)
-        if table.empty:
-            raise InputError(f"The column {decision} holds no decisions.")
-        answers, about = table[decision], {"name": decision}
+        if inputs:
+            raise InputError("Inputs are those of a model. Give the model, or leave them out.")
+        return _decided(table, sources.column_named(decision, table))
+    if isinstance(model, str):
+        name, model = Path(model).name, find(model)
     else:
-        model, about = _identified(model)
-        declared = [sources.column_named(name, table) for name in _listed(inputs)]
-        box = BlackBox.of(model, [name for name in table if name != truth], declared, labels)
-        answers = box.answers(table)
-    favour = Favour.of(answers, _listed(favourable), cutoff)
-    favoured = favour(answers)
-    alike = answers[favoured].unique() if favour.labels else ()
-    deserving = merits(table[truth], _listed(merited) or list(alike)) if truth else None
+        name = getattr(model, "__name__", type(model).__name__)
+    source = {"name": name, "code": fingerprint(model)}
+    declared = [sources.column_named(each, table) for each in inputs]
+    box = BlackBox.of(model, [each for each in table if each != truth], declared, labels)
+    return _Cases(table, box.answers(table), source, {f: box.reads(f) for f in table}, box)
 
-    reads = {name: box.reads(name) if box else "unknown" for name in table if name != decision}
-    found = matches(book, samples(table[list(reads)]), sources.read_codebook(codebook))
-    attributes = {field: match.attribute for field, match in found.items()}
-    uses = use.Uses(book, table, attributes, box, favour) if box else None
-    disparities = Disparities(book, table, attributes, favoured, deserving)
 
-    name = "" if isinstance(data, pd.DataFrame) else Path(data).name
-    manifest = {
-        "rules": book.summary(),
-        "data": {"name": name, "sha256": entries.digest(data)},
-        "model": about | {"answers": entries.digest(answers.to_frame("answer"))},
-        "rows": len(table),
-        "undecided": rows - len(table),
-        "favourable": favour.among(answers),
-        "merited": None
-        if deserving is None
-        else f"{truth} of {named_values(table[truth][deserving])}",
-    }
-    return ComplianceCheck(
-        manifest,
-        verdict_table(_verdicts(book, uses, disparities)),
-        field_statuses(book, found, reads),
-        disparities.table(),
-        uses.table() if uses else pd.DataFrame(columns=use.COLUMNS),
-    )
+def _decided(table: pd.DataFrame, decision: str) -> _Cases:
+    table = table[~blank(table[decision])].reset_index(drop=True)
+    if table.empty:
+        raise InputError(f"The column {decision} holds no decisions.")
+    reads = {field: "unknown" for field in table if field != decision}
+    return _Cases(table, table[decision], {"name": decision}, reads)
 
 
 def _verdicts(book: Rulebook, uses: use.Uses | None, disparities: Disparities) -> Iterator[Verdict]:
@@ -154,15 +175,6 @@ def _verdicts(book: Rulebook, uses: use.Uses | None, disparities: Disparities) -
             yield from uses.verdicts(rule) if uses else [use.without_model(rule)]
         elif rule.effect == "forbid_disparity":
             yield from disparities.verdicts(rule)
-
-
-def _identified(model: Any) -> tuple[Any, dict[str, str]]:
-    """Return a model, imported if it was only named, with its name and its code's fingerprint."""
-    if isinstance(model, str):
-        name, model = Path(model).name, find(model)
-    else:
-        name = getattr(model, "__name__", type(model).__name__)
-    return model, {"name": name, "code": fingerprint(model)}
 
 
 def _listed(given: Any) -> list[Any]:
