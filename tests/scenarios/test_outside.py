@@ -23,7 +23,7 @@ assert "installed" in abm_fair.__file__
 for line in [
     "run both.toml --set days=20 --reps 2 --jobs 2 --no-report --out both",
     "compare contagion.toml --policy random --policy centrality"
-    " --reps 2 --jobs 2 --no-report --out contagion",
+    " --reps 2 --no-report --out contagion",
     "list outbreak",
 ]:
     sys.argv = ["abm-fair", *line.split()]

@@ -60,7 +60,8 @@ def _profit(history: History) -> pd.DataFrame:
     totals = {
         name: np.append(0, amounts.where(ended["other"] == name, 0)).cumsum() for name in lenders
     }
-    return pd.DataFrame(totals).take(ended["time"].searchsorted(times)).set_axis(times)
+    before = [*ended["time"].searchsorted(times[:-1]), len(ended)]
+    return pd.DataFrame(totals).take(before).set_axis(times)
 
 
 def _tpr(history: History) -> pd.DataFrame:

@@ -163,7 +163,6 @@ DEFINITIONS = {
 HEADLINES = (
     "recovered",
     "recovery_date",
-    "last_to_recover",
     "days_unresolved",
     f"resolved_in_{_HORIZON}_days",
     "starting_backlog_days",

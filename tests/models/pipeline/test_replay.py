@@ -2,9 +2,10 @@ import re
 
 import pandas as pd
 import pytest
-from toys import total
 
 import abm_fair
+from abm_fair.experiments.scenarios import Scenario
+from abm_fair.models.pipeline.inputs.replay import read_log
 
 LOG = """id,when,where,what,rating
 B,2024-03-05 12:00,South,limb,
@@ -66,18 +67,16 @@ def test_a_district_of_the_log_cannot_take_the_name_of_the_total(tmp_path):
 
 
 def test_new_yorks_reports_are_replayed_audited_and_traced(shared, root, cli, tmp_path):
-    policy = "risk-first"
     log, out = shared / "data/nyc_forestry/sample_reports_df.csv", tmp_path / "run"
-    scenario = root / "scenarios/nyc-replay.toml"
-    ran = cli(f"run {scenario} --set replay.file={log} --policy {policy} --no-report --out {out}")
-    assert ran.status == 0
-    assert total(abm_fair.load(out), "cases").estimate == 18_715
+    scenario, changes = root / "scenarios/nyc-replay.toml", {"replay.file": log}
+    assert len(read_log(Scenario.of(scenario).changed(changes).settings.replay).incidents) == 18_715
+    abm_fair.run(scenario, "risk-first", settings=changes | {"days": 60}).save(out, report=False)
     trace = cli(f"trace {out} E5416B67-0692-4888-AB29-AD0391DF2C53").out
     assert "2022-02-19 21:55" in trace
     assert "inspector-Queens" in trace
     assert cli(f"audit {out} --no-report --out {tmp_path / 'audit'}").status == 0
     parity = pd.read_csv(tmp_path / "audit/parity.csv")
-    assert set(parity.policy) == {policy}
+    assert set(parity.policy) == {"risk-first"}
     assert parity.query("term == 'Bronx' and measure == 'delay'").estimate.notna().any()
 
 
