@@ -8,6 +8,7 @@ from abm_fair.errors import InputError as InputError
 if TYPE_CHECKING:
     from abm_fair.api.audits import Audit as Audit
     from abm_fair.api.audits import audit as audit
+    from abm_fair.api.checks import ContractCheck as ContractCheck
     from abm_fair.api.checks import check as check
     from abm_fair.api.compliance import ComplianceCheck as ComplianceCheck
     from abm_fair.api.compliance import check_rules as check_rules
@@ -32,7 +33,7 @@ _HOMES = {
     **dict.fromkeys(["fit", "Fit"], "fits"),
     **dict.fromkeys(["search", "Search"], "searches"),
     **dict.fromkeys(["check_rules", "ComplianceCheck"], "compliance"),
-    "check": "checks",
+    **dict.fromkeys(["check", "ContractCheck"], "checks"),
     "load": "loading",
 }
 _PACKAGES = ("compliance", "engine", "history", "learning", "settings")

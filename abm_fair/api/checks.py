@@ -10,7 +10,7 @@ from abm_fair.experiments.plan import Plan
 from abm_fair.experiments.scenarios import Scenario, Source
 
 
-class Check:
+class ContractCheck:
     """What `check` found. It is true if nothing failed, and prints as the command does."""
 
     def __init__(self, policies: list[str], clauses: dict[str, Clause]) -> None:
@@ -39,7 +39,7 @@ def check(
     *,
     settings: Mapping[str, Any] | None = None,
     seed: int = 0,
-) -> Check:
+) -> ContractCheck:
     """Test that a scenario keeps the contract, and explain each way in which it does not.
 
     `policies` is one or a list: by default the scenario's, and each other that needs no options.
@@ -47,7 +47,7 @@ def check(
     found = Scenario.of(scenario).changed(settings or {})
     policies = policies if isinstance(policies, list | tuple) else [policies]
     plan = Plan.of(found, policies or _ready(found), (), kind="run", seed=seed)
-    return Check([policy.label for policy in plan.policies], examine(plan.tasks))
+    return ContractCheck([policy.label for policy in plan.policies], examine(plan.tasks))
 
 
 def _ready(scenario: Scenario) -> list[str]:

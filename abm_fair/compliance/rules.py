@@ -16,7 +16,7 @@ from abm_fair.compliance.vocabulary import Vocabulary, Words, extended
 from abm_fair.errors import InputError, unknown
 from abm_fair.logs.spelling import column_key
 from abm_fair.settings import Days, Settings
-from abm_fair.settings.files import _inline, _key, read_toml
+from abm_fair.settings.files import read_toml, toml_key, toml_value
 
 FORMAT = 1
 FOUR_FIFTHS = 0.8
@@ -191,7 +191,7 @@ class Rulebook(Settings):
                 lines += ["", f"# {type(self).model_fields[key].description}", entry]
         tables = [("[[rules]]", rule) for rule in given.get("rules", ())]
         for name, words in given.get("vocabulary", {}).items():
-            tables.append((f"[vocabulary.{_key(name)}]", words))
+            tables.append((f"[vocabulary.{toml_key(name)}]", words))
         for header, table in tables:
             lines += ["", header, *(_entry(key, value) for key, value in table.items())]
         return "\n".join(lines) + "\n"
@@ -204,5 +204,5 @@ _EXAMPLES = {"fields": '# fields = { group = "race" }'}
 
 def _entry(key: str, value: Any) -> str:
     if key == "review":
-        return "".join(["review = [\n", *(f"    {_inline(each)},\n" for each in value), "]"])
-    return f"{key} = {_inline(value)}"
+        return "".join(["review = [\n", *(f"    {toml_value(each)},\n" for each in value), "]"])
+    return f"{key} = {toml_value(value)}"

@@ -1,5 +1,6 @@
 """The base class of all settings, and the wording of their errors."""
 
+import reprlib
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
@@ -86,7 +87,8 @@ def _explain(error: ValidationError, cls: type[BaseModel], values: Any) -> Input
     if fault["type"] == "value_error":
         message = str(fault["ctx"]["error"])
     else:
-        message = f"{fault['msg'].replace('Input should', 'it must')}, not {fault['input']!r}."
+        given = reprlib.repr(fault["input"])  # Short, however long or deep the value.
+        message = f"{fault['msg'].replace('Input should', 'it must')}, not {given}."
     return InputError(f"Setting {'.'.join(path)!r}: {message}" if path else message)
 
 

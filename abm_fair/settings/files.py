@@ -15,6 +15,9 @@ from pydantic import BaseModel
 from abm_fair.errors import InputError
 
 MOST_TEXT_BYTES = 20_000_000
+_PART = r"""[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_PART}\.){{100}}", re.MULTILINE)
+"""The parser's time grows with the square of a dotted key's length."""
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
@@ -40,8 +43,11 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = "\n".join(read_text(path).replace("\xa0", " ").splitlines())
+    if _DEEP_KEY.search(text):
+        raise InputError(f"{path} nests its tables too deeply: a key has over 100 parts.")
     try:
-        return tomllib.loads("\n".join(read_text(path).replace("\xa0", " ").splitlines()))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
     except RecursionError:
@@ -76,11 +82,11 @@ def _lines(settings: BaseModel, path: tuple[str, ...], explained: set[str]) -> I
             yield f"\n{header}" if number else header
             yield from _lines(inner, inner_path, explained)
         if not tables[name] and (first or getattr(settings, name) != fields[name].default):
-            yield f"# {name} =" if plain[name] is None else f"{name} = {_inline(plain[name])}"
+            yield f"# {name} =" if plain[name] is None else f"{name} = {toml_value(plain[name])}"
 
 
 def _tables(value: Any, path: tuple[str, ...]) -> Iterator[tuple[str, tuple[str, ...], BaseModel]]:
-    header = ".".join(map(_key, path))
+    header = ".".join(map(toml_key, path))
     if isinstance(value, BaseModel):
         yield f"[{header}]", path, value
     elif isinstance(value, dict):
@@ -90,16 +96,16 @@ def _tables(value: Any, path: tuple[str, ...]) -> Iterator[tuple[str, tuple[str,
         yield from ((f"[[{header}]]", path, each) for each in value if isinstance(each, BaseModel))
 
 
-def _key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _inline(name)
+def toml_key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else toml_value(name)
 
 
-def _inline(value: Any) -> str:
+def toml_value(value: Any) -> str:
     if isinstance(value, dict):
-        pairs = (f"{_key(str(k))} = {_inline(v)}" for k, v in value.items() if v is not None)
+        pairs = (f"{toml_key(str(k))} = {toml_value(v)}" for k, v in value.items() if v is not None)
         return f"{{ {', '.join(pairs)} }}" if value else "{}"
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_inline, value))}]"
+        return f"[{', '.join(map(toml_value, value))}]"
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:

@@ -95,8 +95,11 @@ def test_a_bad_setting_gives_one_message_that_names_it(cli, change, message):
         ("scenario = 'lendng'", "Did you mean 'lending'"),
         ("[stages.inspection]\nstaff = 3", "replace the defaults"),
         ("a = " + "[" * 5000, "too deeply"),
+        ("a." * 1_000_000 + "a = 1", "too deeply"),
+        ("days = {" + "'a' . " * 200 + "a = 1}", "too deeply"),
+        ("days = [" + "1.5, " * 5000 + "]", r"not \[1.5, .*, \.\.\.\]\.$"),
     ],
-    ids=range(5),
+    ids=range(8),
 )
 def test_a_bad_file_is_named(tmp_path, text, message):
     (tmp_path / "bad.toml").write_text(text)
