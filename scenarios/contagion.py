@@ -12,7 +12,7 @@ import pandas as pd
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from abm_fair.engine import Agent, Decision, Numbers, OneOf, Phase, World
-from abm_fair.history import Definition, Outcome
+from abm_fair.history import Definition, Outcome, defines
 from abm_fair.settings import Settings
 
 Chance = Annotated[float, Field(ge=0, le=1)]
@@ -109,6 +109,18 @@ def people(history):
     return table[table["kind"] == "person"]
 
 
+per_person = partial(Definition, unit="share", among="people", bounds=(0, 1))
+
+
+@defines(
+    {
+        "share_ill": per_person("share who fell ill", higher_is_better=False),
+        "steps_ill": per_person(
+            "mean steps ill", unit="steps", higher_is_better=False, bounds=(0, None)
+        ),
+        "share_vaccinated": per_person("share vaccinated in time"),
+    }
+)
 def health(history):
     table = people(history).set_index("community")[["share_ill", "steps_ill", "share_vaccinated"]]
     return pd.concat([table.mean().to_frame("all").T, table.groupby("community").mean()])
@@ -124,9 +136,6 @@ def prevalence(history):
     return pd.DataFrame(ill & ~recovered).groupby(history.agents["community"]).mean().T
 
 
-per_person = partial(Definition, unit="share", among="people", bounds=(0, 1))
-
-
 class Contagion(World):
     """An illness spreads between contacts, and a clinic chooses who gets its few vaccines.
 
@@ -137,13 +146,6 @@ class Contagion(World):
     Settings = ContagionSettings
     policies = {"random": AtRandom, "centrality": MostCentral}
     metrics = [health]
-    definitions = {
-        "share_ill": per_person("share who fell ill", higher_is_better=False),
-        "steps_ill": per_person(
-            "mean steps ill", unit="steps", higher_is_better=False, bounds=(0, None)
-        ),
-        "share_vaccinated": per_person("share vaccinated in time"),
-    }
     outcome = Outcome("steps ill", steps_ill, higher_is_better=False)
     series = {"Share ill, by community": prevalence}
     unit = "steps"

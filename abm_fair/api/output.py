@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from abm_fair.reporting import Page
+from abm_fair.reporting.page import Page, remove_report
 
 
 class Output(ABC):
@@ -26,6 +26,7 @@ class Output(ABC):
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> None:
         """Write an output folder. One that holds anything else is refused, never overwritten."""
         self._write(Path(folder))
+        remove_report(Path(folder))
         if report:
             self.page().write(Path(folder))
 

@@ -1,6 +1,6 @@
 """The world: one replication of a scenario under one policy."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from itertools import count
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -13,7 +13,7 @@ from abm_fair.engine.decisions import Decision
 from abm_fair.engine.draws import Draws
 from abm_fair.engine.observer import Observer
 from abm_fair.errors import InputError
-from abm_fair.history import Definition, History, Metric, Outcome
+from abm_fair.history import History, Metric, Outcome
 from abm_fair.settings import Settings
 
 MOST_AGENTS = 20_000_000
@@ -36,9 +36,7 @@ class World(mesa.Model):
     policies: ClassVar[Mapping[str, Callable[..., Any]]] = {}
     """Makers of policies by name; their arguments are the policy's options. First is default."""
     metrics: ClassVar[Sequence[Metric]] = ()
-    definitions: ClassVar[Mapping[str, Definition]] = {}
-    """What each metric means, by name. A ``*`` in a name stands for ``{}`` in its words."""
-    headlines: ClassVar[Iterable[str]] = ()
+    headlines: ClassVar[Sequence[str]] = ()
     """The metrics that a report leads with. By default, the first three."""
     outcome: ClassVar[Outcome | None] = None
     """How an individual fared, for comparing policies person by person."""

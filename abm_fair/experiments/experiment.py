@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 
 from abm_fair.errors import InputError, unknown
-from abm_fair.experiments.definitions import definitions, within_bounds
 from abm_fair.experiments.execution import Key
 from abm_fair.experiments.folder import labelled
-from abm_fair.experiments.intervals import summarise
+from abm_fair.experiments.intervals import summarise, within_bounds
 from abm_fair.experiments.replication import DRAWN_REPS, Replication
-from abm_fair.history import History
+from abm_fair.history import Definition, History
+from abm_fair.history.metrics import definitions_table
 
 _COLUMNS = {"point", "policy", "rep", "metric", "group", "value", "note", "series", "time", "line"}
 _COLUMNS |= {"estimate", "ci_low", "ci_high", "n", "measure"}
@@ -72,11 +72,11 @@ class Experiment:
     def summary(self) -> pd.DataFrame:
         """Return each metric's mean over replications, with its 95% interval, count and note."""
         by = [name for name in ("point", "policy", "metric", "group") if name in self.metrics]
-        return self._with_varied(within_bounds(summarise(self.metrics, by), self.manifest))
+        return self._with_varied(within_bounds(summarise(self.metrics, by), self._definitions))
 
     def definitions(self) -> pd.DataFrame:
         """Return each metric's ``label, unit, among, window, higher_is_better``."""
-        return definitions(self.metrics["metric"].unique(), self.manifest)
+        return definitions_table(self._definitions)
 
     def history(self, rep: int = 0, policy: str | None = None, point: int = 0) -> History:
         """Return the history of one replication, by default under the first policy."""
@@ -125,6 +125,15 @@ class Experiment:
             return pd.DataFrame(columns=columns)
         return self._with_varied(pd.concat(parts, ignore_index=True))
 
+    @cached_property
+    def _definitions(self) -> dict[str, Definition]:
+        found: dict[str, Definition] = {}
+        wanted = self.metrics["metric"].nunique()
+        for replication in self._replications.values():
+            if len(found) < wanted:  # As a rule, the first replication has them all.
+                found |= replication.definitions
+        return found
+
     def _labels(self, key: Key) -> dict[str, Any]:
         return labels(self.manifest, key)
 
@@ -154,6 +163,10 @@ def varied(manifest: Mapping[str, Any]) -> pd.DataFrame:
 
 def runs_finished(experiment: Experiment) -> int:
     return len(experiment._replications)
+
+
+def definitions_of(experiment: Experiment) -> dict[str, Definition]:
+    return experiment._definitions
 
 
 def start_of(experiment: Experiment) -> pd.Timestamp | None:

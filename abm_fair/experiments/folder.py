@@ -16,7 +16,7 @@ from abm_fair.compliance.watching.oversight import Findings
 from abm_fair.errors import InputError
 from abm_fair.experiments.execution import Key
 from abm_fair.experiments.replication import Replication
-from abm_fair.history import History
+from abm_fair.history import Definition, History
 from abm_fair.history.metrics import Measurement
 
 _TABLES = ("events", "agents", "outcomes")
@@ -49,6 +49,11 @@ class Saved:
     def metrics(self) -> Sequence[Measurement]:
         rows = self._receipt()["metrics"]
         return [(metric, group, float(value), note) for metric, group, value, note in rows]
+
+    @property
+    def definitions(self) -> dict[str, Definition]:
+        saved = self._receipt()["definitions"].items()
+        return {name: Definition(**each | {"bounds": (*each["bounds"],)}) for name, each in saved}
 
     @property
     def series(self) -> dict[str, pd.DataFrame]:
@@ -90,6 +95,7 @@ class Saved:
         receipt = {
             # As text, because JSON has no NaN.
             "metrics": [(m, g, repr(value), note) for m, g, value, note in replication.metrics],
+            "definitions": {name: vars(each) for name, each in replication.definitions.items()},
             "series": {
                 title: json.loads(table.rename(columns=str).to_json(orient="split"))
                 for title, table in replication.series.items()

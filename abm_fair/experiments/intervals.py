@@ -1,10 +1,12 @@
 """Means over replications, each with its interval and its count."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
+
+from abm_fair.history import Definition
 
 
 def summarise(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
@@ -25,6 +27,15 @@ def summarise(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
             notes[row] = note if times == runs else f"{note} (in {times} of {runs} replications)"
     found = found.assign(ci_low=found["estimate"] - half, ci_high=found["estimate"] + half)
     return found[["estimate", "ci_low", "ci_high", "n"]].reset_index().assign(note=notes)
+
+
+def within_bounds(summary: pd.DataFrame, definitions: Mapping[str, Definition]) -> pd.DataFrame:
+    """Cut each interval at its metric's bounds. No mean lies beyond them, so coverage stands."""
+    bounds = np.array([definitions[metric].bounds for metric in summary["metric"]], float)
+    least, most = bounds.reshape(-1, 2).T
+    return summary.assign(
+        ci_low=summary["ci_low"].clip(lower=least), ci_high=summary["ci_high"].clip(upper=most)
+    )
 
 
 def gaps(metrics: pd.DataFrame) -> pd.DataFrame:

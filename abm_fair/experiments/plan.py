@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import file_digest
 from pathlib import Path
@@ -143,7 +143,6 @@ class Plan:
             "metrics": metrics,
             "settings": self.scenario.settings.model_dump(mode="json"),
             "unit": world.unit,
-            "definitions": {name: asdict(each) for name, each in world.definitions.items()},
             "headlines": list(world.headlines),
             "outcome": outcome
             and {"label": outcome.label, "higher_is_better": outcome.higher_is_better},

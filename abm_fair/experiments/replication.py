@@ -1,7 +1,6 @@
 """One replication: a world built, run, measured and let go."""
 
 import gc
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from abm_fair.compliance.watching.oversight import Findings, Overseer
 from abm_fair.engine import World
 from abm_fair.errors import InputError
 from abm_fair.experiments.policies import PolicyMaker
-from abm_fair.history import History, Metric
+from abm_fair.history import Definition, History, Metric
 from abm_fair.history.metrics import Measurement, measure
 from abm_fair.settings import Settings
 
@@ -27,6 +26,8 @@ class Replication(Protocol):
 
     @property
     def metrics(self) -> Sequence[Measurement]: ...
+    @property
+    def definitions(self) -> dict[str, Definition]: ...
     @property
     def series(self) -> dict[str, pd.DataFrame]: ...
     @property
@@ -42,6 +43,7 @@ class Replication(Protocol):
 @dataclass(frozen=True)
 class Finished:
     metrics: Sequence[Measurement]
+    definitions: dict[str, Definition]
     series: dict[str, pd.DataFrame]
     start: pd.Timestamp | None
     history: History | None
@@ -86,21 +88,13 @@ class Task:
         history, outcome = self.simulate(rep, overseer), self.world.outcome
         drawn = self.world.series if self.histories and rep < DRAWN_REPS else {}
         return Finished(
-            _distinct(measure(history, [*self.world.metrics, *self.metrics])),
+            *measure(history, [*self.world.metrics, *self.metrics]),
             {title: series(history) for title, series in drawn.items()},
             history.start,
             history if self.histories else None,
             outcome.measure(history) if outcome and self.outcomes else None,
             overseer.findings(history, curves=not rep) if overseer else None,
         )
-
-
-def _distinct(measurements: list[Measurement]) -> list[Measurement]:
-    """Refuse two values under one name, which a summary would take for two replications."""
-    for (metric, _), times in Counter(row[:2] for row in measurements).items():
-        if times > 1:
-            raise InputError(f"Two metrics are called {metric!r}. Give yours another name.")
-    return measurements
 
 
 @contextmanager

@@ -1,10 +1,11 @@
-"""What a metric is: a plain function of a history."""
+"""What a metric is: a plain function of a history, and what its values mean."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,8 @@ Metric = Callable[[History], Any]
 
 The first two take the function's name. The group of a total is ``"all"``.
 """
+
+M = TypeVar("M", bound=Metric)
 
 Measurement = tuple[str, str, float, str | None]
 """Metric, group, value and note."""
@@ -51,6 +54,20 @@ class Definition:
     """The least and most that it can be. No interval is shown beyond them."""
 
 
+def defines(definitions: Definition | Mapping[str, Definition]) -> Callable[[M], M]:
+    """Attach its `Definition` to a metric, or one for each name where it gives several.
+
+    A ``*`` in a name matches any text, which then fills ``{}`` in that definition's words.
+    """
+
+    def attach(metric: M) -> M:
+        one = isinstance(definitions, Definition)
+        metric.definitions = {metric.__name__: definitions} if one else definitions  # type: ignore[attr-defined]
+        return metric
+
+    return attach
+
+
 @dataclass(frozen=True)
 class Outcome:
     """How one individual fared, which is what a comparison of policies sets side by side."""
@@ -62,8 +79,36 @@ class Outcome:
     higher_is_better: bool
 
 
-def measure(history: History, metrics: Iterable[Metric]) -> list[Measurement]:
-    return [row for metric in metrics for row in _rows(metric.__name__, metric(history))]
+def measure(
+    history: History, metrics: Iterable[Metric]
+) -> tuple[list[Measurement], dict[str, Definition]]:
+    """Return the values that some functions give, and the definition under each of their names."""
+    rows: dict[tuple[str, str], Measurement] = {}
+    definitions = {}
+    for metric in metrics:
+        for row in _rows(metric.__name__, metric(history)):
+            if rows.setdefault(row[:2], row) is not row:  # A summary would see two replications.
+                raise InputError(f"Two metrics are called {row[0]!r}. Give yours another name.")
+            if row[0] not in definitions:
+                definitions[row[0]] = definition_of(row[0], metric)
+    return list(rows.values()), definitions
+
+
+def definition_of(name: str, metric: Metric) -> Definition:
+    """Return what a function defines under this name, or else under the first that matches."""
+    known = getattr(metric, "definitions", {})
+    for pattern in [name] if name in known else known:
+        if match := re.fullmatch("(.+)".join(map(re.escape, pattern.split("*"))), name):
+            part, found = "".join(match.groups()).replace("_", " "), known[pattern]
+            words = {key: getattr(found, key) for key in ("label", "among", "window")}
+            return replace(found, **{key: text.replace("{}", part) for key, text in words.items()})
+    return Definition(name.replace("_", " "), window="")
+
+
+def definitions_table(definitions: Mapping[str, Definition]) -> pd.DataFrame:
+    rows = [{"metric": name, **vars(each)} for name, each in definitions.items()]
+    columns = ["metric", "label", "unit", "among", "window", "higher_is_better"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def _rows(name: str, result: Any, group: str = "all") -> Iterator[Measurement]:

@@ -65,6 +65,10 @@ def styles(data: pd.DataFrame, by: str | None) -> dict[Any, dict[str, Any]]:
     return dict(zip(data[by].unique() if by else [None], looks, strict=False))
 
 
+def marker(number: int) -> str:
+    return "osD^v"[number % 5]
+
+
 def legend(figure: "Figure") -> None:
     """Put one key above all the panels, if there is more than one thing to tell apart."""
     entries = {
@@ -134,9 +138,9 @@ def dots(
         for name, rows in part.groupby(colour, sort=False) if colour else [(None, part)]:
             y = rows[row].map(names.index).astype(float) + 0.6 * offsets[name]
             ink = colours[name]["color"]
-            marker = "osD^v"[list(colours).index(name) % 5]
+            shape = marker(list(colours).index(name))
             axes.hlines(y, rows["ci_low"], rows["ci_high"], color=ink, linewidth=1.4)
-            axes.plot(rows["estimate"], y, marker, color=ink, markersize=4.5, label=f" {name}")
+            axes.plot(rows["estimate"], y, shape, color=ink, markersize=4.5, label=f" {name}")
         if reference is not None:
             axes.axvline(reference, color=GREY, linewidth=1)
         axes.set_yticks(range(len(names)), map(str, names))

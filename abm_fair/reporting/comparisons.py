@@ -14,6 +14,7 @@ from abm_fair.reporting import curves, impacts, summaries
 from abm_fair.reporting.explorer import explorer
 from abm_fair.reporting.measures import Measure, headlines, measures
 from abm_fair.reporting.page import Chart, Page, Section, Table
+from abm_fair.reporting.tradeoffs import frontier
 from abm_fair.reporting.wording import group, sentence, spoken, with_interval
 
 _MOST_SAID = 3
@@ -41,6 +42,7 @@ def comparison_page(
     changed = differences[differences["metric"].isin(names)]
     on_average: list[Chart | Table] = [
         *summaries.by_group(f"Change from {baseline}, by group", changed, every, change=True),
+        *frontier(results, leading),
         averages,
         *dates,
         *_gap_table(results.metrics[results.metrics["metric"].isin(names)], baseline, every),

@@ -11,7 +11,7 @@ from abm_fair.experiments.experiment import Experiment
 from abm_fair.experiments.intervals import summarise
 from abm_fair.experiments.replication import DRAWN_REPS
 from abm_fair.reporting import charts
-from abm_fair.reporting.measures import Measure
+from abm_fair.reporting.measures import time_of
 from abm_fair.reporting.page import Chart, Section
 from abm_fair.reporting.wording import group, with_interval
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def over_time(results: Experiment) -> Section:
     """Draw each series under each policy, and then each policy's paired change from the first."""
-    drawn, time = min(len(results.reps), DRAWN_REPS), Measure.time(results)
+    drawn, time = min(len(results.reps), DRAWN_REPS), time_of(results)
     caption = f"Mean of {drawn} replications, with its 95% interval." if drawn > 1 else ""
     baseline, parts = results.policies[0], []
     for title, rows in _series(results).groupby("series", sort=False):
@@ -45,7 +45,7 @@ def over_time(results: Experiment) -> Section:
 
 def reversals(results: Experiment) -> Iterator[str]:
     """Say where a policy's effect on a curve changes sign."""
-    baseline, time = results.policies[0], Measure.time(results)
+    baseline, time = results.policies[0], time_of(results)
     unit = "" if time.start is not None else f" {time.unit}"
     changes = _changes(_series(results), baseline)
     for (title, policy, line), rows in changes.groupby(["series", "policy", "line"], sort=False):

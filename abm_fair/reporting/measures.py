@@ -1,13 +1,13 @@
 """A metric as a reader meets it: in words, and in its own unit."""
 
 import math
+import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from abm_fair.experiments.definitions import definition_of
-from abm_fair.experiments.experiment import Experiment, start_of
+from abm_fair.experiments.experiment import Experiment, definitions_of, start_of
 from abm_fair.reporting.wording import number, sentence
 
 if TYPE_CHECKING:
@@ -25,19 +25,6 @@ class Measure:
     unit: str
     higher_is_better: bool | None = None
     start: pd.Timestamp | None = None
-
-    @classmethod
-    def of(cls, results: Experiment, metric: str) -> Self:
-        found = definition_of(metric, results.manifest)
-        if found.unit == "date":
-            return cls.time(results, metric, found.label, found.higher_is_better)
-        return cls(metric, found.label, found.unit, found.higher_is_better)
-
-    @classmethod
-    def time(
-        cls, results: Experiment, metric: str = "", label: str = "", better: bool | None = None
-    ) -> Self:
-        return cls(metric, label, results.manifest["unit"], better, start_of(results))
 
     def level(self, value: float) -> str:
         if self.start is not None and math.isfinite(value):
@@ -68,13 +55,21 @@ class Measure:
             axis.set_label_text("Date")
 
 
+def time_of(results: Experiment) -> Measure:
+    return Measure("time", "time", results.manifest["unit"], start=start_of(results))
+
+
 def measures(results: Experiment) -> dict[str, Measure]:
-    return {metric: Measure.of(results, metric) for metric in results.metrics["metric"].unique()}
+    time, found = time_of(results), {}
+    for metric, each in definitions_of(results).items():
+        unit, start = (time.unit, time.start) if each.unit == "date" else (each.unit, None)
+        found[metric] = Measure(metric, each.label, unit, each.higher_is_better, start)
+    return found
 
 
 def headlines(results: Experiment) -> list[Measure]:
     """Return the metrics to lead with: the scenario's, then the user's own."""
     present = measures(results)
-    own = [reference.rpartition(":")[2] for reference in results.manifest["metrics"]]
+    own = [re.split("[:.]", reference)[-1] for reference in results.manifest["metrics"]]
     chosen = [*(results.manifest["headlines"] or list(present)[:_HEADLINES]), *own]
     return [present[metric] for metric in dict.fromkeys(chosen) if metric in present]

@@ -7,10 +7,9 @@ from typing import Any
 import pandas as pd
 
 from abm_fair.engine import Agent, Decision, World
-from abm_fair.experiments.definitions import definitions
 from abm_fair.experiments.plan import Plan
 from abm_fair.history import History
-from abm_fair.history.metrics import measure
+from abm_fair.history.metrics import definitions_table, measure
 from abm_fair.reporting.outline import paragraphs, setting_rows, usage
 
 _ENGINE = (*World.__mro__, *Agent.__mro__)
@@ -38,7 +37,7 @@ def describe(plan: Plan) -> str:
         kinds = {agent.kind: paragraphs(type(agent)) for agent in world.observer.agents}
     lineage = [paragraphs(each) for each in reversed(task.world.__mro__) if each not in _ENGINE]
     files = ", ".join(f"`{Path(file).name}`" for file in plan.manifest["inputs"])
-    names = [row[0] for row in measure(history, [*task.world.metrics, *task.metrics])]
+    _, definitions = measure(history, [*task.world.metrics, *task.metrics])
     sections = {
         "1. Purpose and patterns": [each for text in lineage for each in text[:-1] or text],
         "2. Entities, state variables and scales": [
@@ -58,7 +57,7 @@ def describe(plan: Plan) -> str:
             _table(["Policy", "Rule"], map(_policy, policies, policies.values())),
             _LUCK,
             "**Observation.** These metrics are computed from the events after a run.",
-            metric_table(definitions(dict.fromkeys(names), plan.manifest)),
+            metric_table(definitions_table(definitions)),
         ],
         "5. Initialisation": [
             _table(["Setting", "Value", "Meaning"], setting_rows({"": task.settings}))

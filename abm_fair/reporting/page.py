@@ -128,12 +128,18 @@ class Page:
 
     def write(self, folder: Path) -> None:
         """Write report.html, and each chart's SVG and CSV in figures/."""
+        remove_report(folder)
         figures = folder / folders.FIGURES
-        for pattern in ("[0-9][0-9]-*.svg", "[0-9][0-9]-*.csv"):
-            for earlier in figures.glob(pattern):
-                earlier.unlink()
         for number, chart in enumerate(self.charts, 1):
             name = f"{number:02}-{re.sub(r'[^a-z0-9]+', '-', chart.title.lower()).strip('-')[:60]}"
             folders.write_text(figures / f"{name}.svg", chart.svg)
             folders.write_csv(figures / f"{name}.csv", chart.data)
         folders.write_text(folder / folders.REPORT, self.html())
+
+
+def remove_report(folder: Path) -> None:
+    """Delete an earlier report and its figures, which would no longer match the tables."""
+    (folder / folders.REPORT).unlink(missing_ok=True)
+    for suffix in ("svg", "csv"):
+        for figure in (folder / folders.FIGURES).glob(f"[0-9][0-9]-*.{suffix}"):
+            figure.unlink()

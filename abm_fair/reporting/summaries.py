@@ -9,7 +9,7 @@ import pandas as pd
 from abm_fair.experiments.conduct import too_wide
 from abm_fair.experiments.experiment import Experiment, runs_finished
 from abm_fair.reporting import charts
-from abm_fair.reporting.measures import Measure
+from abm_fair.reporting.measures import Measure, time_of
 from abm_fair.reporting.page import Chart, Section, Table
 from abm_fair.reporting.wording import cell, count, group, sentence, spoken, with_interval
 
@@ -26,7 +26,7 @@ def name_of(results: Experiment) -> str:
 
 def subtitle(results: Experiment) -> str:
     label = results.manifest["settings"].get("label")
-    dated = Measure.time(results).start is not None
+    dated = time_of(results).start is not None
     return (
         f"A simulation{f' of {label}' if label else ''}. "
         f"{count(len(results.reps), 'replication')}, seed {results.manifest['seed']}."

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from abm_fair.experiments.definitions import within_bounds
-from abm_fair.experiments.experiment import Experiment, varied
-from abm_fair.experiments.intervals import gaps, summarise
+from abm_fair.experiments.experiment import Experiment, definitions_of, varied
+from abm_fair.experiments.intervals import gaps, summarise, within_bounds
 from abm_fair.reporting import charts, summaries
 from abm_fair.reporting.flips import flips
 from abm_fair.reporting.measures import Measure, headlines, measures
@@ -39,7 +38,7 @@ def sweep_page(results: Experiment) -> Page:
     metrics = results.metrics[["point", "policy", "rep", "metric", "group", "value"]]
     metrics = metrics[metrics["metric"].isin([measure.metric for measure in leading])]
     by = ["point", "policy", "metric", "group"]
-    levels = within_bounds(summarise(metrics, by), results.manifest)
+    levels = within_bounds(summarise(metrics, by), definitions_of(results))
     spans = summarise(gaps(metrics), by)
     spans["ci_low"] = spans["ci_low"].clip(lower=0)
     table = pd.concat(
@@ -87,6 +86,7 @@ def _every_point(table: pd.DataFrame, points: pd.DataFrame) -> Table:
 
 def _extremes(measure: Measure, rows: pd.DataFrame, keys: list[str]) -> Iterator[str]:
     table = f"{keys[0].rpartition('.')[0]}." if len(keys) == 1 else ""  # The title has it.
+    worst = _always_worst(measure, rows)
     for name, part in rows.dropna(subset="estimate").groupby("measure", sort=False):
         what, write, unit = measure.label, measure.level, ""
         if name == "gap":
@@ -98,9 +98,19 @@ def _extremes(measure: Measure, rows: pd.DataFrame, keys: list[str]) -> Iterator
             + (f" under {row['policy']}" if rows["policy"].nunique() > 1 else "")
             for _, row in ends.iterrows()
         )
-        same = f"{write(ends['estimate'].iloc[0])}{unit} at every point"
-        moves = ends["estimate"].nunique() > 1
-        yield sentence(f"{what}: {f'from {low} to {high}' if moves else same}.")
+        if ends["estimate"].nunique() > 1:
+            yield sentence(f"{what}: from {low} to {high}.{worst}")
+            worst = ""
+        elif name != "gap" or ends["estimate"].any():
+            yield sentence(f"{what}: {write(ends['estimate'].iloc[0])}{unit} at every point.")
+
+
+def _always_worst(measure: Measure, rows: pd.DataFrame) -> str:
+    means = rows[rows["measure"].isna()].pivot_table("estimate", ["point", "policy"], "group")
+    if measure.higher_is_better is None or means.shape[1] < 2:
+        return ""
+    last = (means.rank(axis=1, method="max", ascending=measure.higher_is_better) == 1).all()
+    return f" It is worst for {group(last.idxmax())} at every point." if last.any() else ""
 
 
 def _charts(measure: Measure, rows: pd.DataFrame, keys: list[str], grid: bool) -> Iterator[Chart]:

@@ -29,6 +29,8 @@ def test_run_writes_a_folder_whose_report_can_be_rebuilt(cli, tmp_path):
     drawn = sorted((tmp_path / "figures").glob("*.svg"))
     assert (tmp_path / "report.html").read_text().count("<img") == len(drawn) >= 4
     assert all(len(pd.read_csv(figure.with_suffix(".csv"))) for figure in drawn)
+    cli(f"run pipeline --set days=20 --reps 3 --no-report --out {tmp_path}")
+    assert not [*tmp_path.glob("report.html"), *tmp_path.glob("figures/*")]  # Now out of date.
 
 
 @pytest.mark.parametrize(

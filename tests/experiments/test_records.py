@@ -31,7 +31,7 @@ def test_reading_twice_or_in_the_middle_of_a_run_changes_nothing():
         for day in (10, 10, 20, 20):
             world.run(day)
             read = world.history()
-            measured = measure(read, Pipeline.metrics)
+            measured, _ = measure(read, Pipeline.metrics)
     assert {row[0]: row[2] for row in measured}["open"] > 0
     pd.testing.assert_frame_equal(read.events, whole.events)
     pd.testing.assert_frame_equal(read.agents, whole.agents)
@@ -41,7 +41,8 @@ def test_the_warm_up_can_change_after_the_run():
     before, after = (
         abm_fair.run("pipeline", settings=OVERLOADED | {"warm_up": days}) for days in (0, 8)
     )
-    changed = [row[2] for row in measure(replace(before.history(), warm_up=8), Pipeline.metrics)]
+    rows, _ = measure(replace(before.history(), warm_up=8), Pipeline.metrics)
+    changed = [row[2] for row in rows]
     assert changed == pytest.approx(list(after.metrics.value), nan_ok=True)
     assert changed != pytest.approx(list(before.metrics.value), nan_ok=True)
 

@@ -5,9 +5,10 @@ import re
 import pytest
 
 import abm_fair
-from abm_fair.experiments.definitions import definition_of, definitions
-from abm_fair.experiments.plan import Plan
+from abm_fair.experiments.experiment import definitions_of
 from abm_fair.experiments.scenarios import Scenario
+from abm_fair.history.metrics import definition_of, definitions_table
+from abm_fair.models.pipeline import cases_with
 from abm_fair.reporting.odd import metric_table
 
 EVERY_METRIC = {
@@ -28,18 +29,20 @@ def test_every_metric_has_a_definition_whose_bounds_it_keeps(root, name):
     scenario = root / name if "/" in name else name
     results = abm_fair.run(scenario, settings=EVERY_METRIC[name], histories=False)
     for metric, values in results.metrics.groupby("metric")["value"]:
-        defined = definition_of(metric, results.manifest)
+        defined = definitions_of(results)[metric]
         assert all([defined.unit, defined.among, defined.window]), metric
         assert values.equals(values.clip(*defined.bounds)), metric
     world = Scenario.of(scenario).world
-    exact = {name for name in world.definitions if "*" not in name}
+    exact = {name for each in world.metrics for name in each.definitions if "*" not in name}
     assert set(world.headlines) <= exact <= set(results.metrics["metric"])
 
 
 @pytest.mark.parametrize("name", ["pipeline", "lending", "attention", "admissions"])
 def test_the_manual_has_the_table_of_definitions(root, name):
-    plan = Plan.of(Scenario.of(name), [], [], kind="run")
-    patterns = plan.scenario.world.definitions
-    metrics = [re.sub(r"\*$", "EVENT", each).replace("*", "STAGE") for each in patterns]
-    table = metric_table(definitions(metrics, plan.manifest))
+    defined = {}
+    for metric in [*Scenario.of(name).world.metrics, *[cases_with()] * (name == "pipeline")]:
+        for pattern in metric.definitions:
+            shown = re.sub(r"\*$", "EVENT", pattern).replace("*", "STAGE")
+            defined[shown] = definition_of(shown, metric)
+    table = metric_table(definitions_table(defined))
     assert table in (root / f"docs/{name}.md").read_text(encoding="utf-8")

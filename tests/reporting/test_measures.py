@@ -8,10 +8,17 @@ import pytest
 
 import abm_fair
 from abm_fair.engine import Agent, Decision, Number, World
-from abm_fair.history import Definition
+from abm_fair.history import Definition, defines
 from abm_fair.settings import Settings
 
 
+@defines(
+    {
+        "won_*": Definition("share won {}", unit="share", among="{} bids", bounds=(0, 1)),
+        "ready": Definition("day ready", unit="date"),
+        "cost": Definition("cost", higher_is_better=False),
+    }
+)
 def found(history):
     [row] = history.agents.to_dict("records")
     return {
@@ -34,11 +41,6 @@ class Auction(World):
     start = date(2030, 1, 1)
     metrics = (found,)
     series: ClassVar = {"Spending": path}
-    definitions: ClassVar = {
-        "won_*": Definition("share won {}", unit="share", among="{} bids", bounds=(0, 1)),
-        "ready": Definition("day ready", unit="date"),
-        "cost": Definition("cost", higher_is_better=False),
-    }
 
     def __init__(self, *given, rep, **more):
         self.rep = rep
@@ -100,3 +102,34 @@ def test_a_sweep_says_where_policies_and_the_worst_group_change_places():
         "Cost (under flat): higher for west below price=4.50, and for east above it.",
         "Cost (under dearer): higher for west below price=4.50, and for east above it.",
     ]
+
+
+def test_a_pattern_does_not_catch_the_metric_of_another_function():
+    def won_prizes(history):
+        return 7 + history.agents.rep[0]
+
+    results = abm_fair.run(Auction, flat, reps=2, metrics=[won_prizes])
+    assert results.page().findings[-1] == "Won prizes: 7.50 (1.15 to 13.9)."
+
+
+def test_a_sweep_names_the_group_that_is_always_worst_off():
+    said = abm_fair.sweep(Auction, {"price": [1, 2]}, [flat], reps=2).page().findings
+    assert "Cost: from 3 at price=1 to 6 at price=2. It is worst for west at every point." in said
+
+
+def test_the_frontier_leaves_out_a_policy_that_is_worse_on_both_counts():
+    @defines({"spent": Definition("spent", higher_is_better=False)})
+    def spending(history):
+        bid = history.agents.bid[0]
+        return {"spent": {"all": bid, "east": 0, "west": abs(bid - 3)}}
+
+    class Judged(Auction):
+        metrics = (spending,)
+
+    def lavish(view):
+        return 4
+
+    page = abm_fair.compare(Judged, [flat, dearer, lavish], reps=2).page()
+    [chart] = [chart for chart in page.charts if chart.title.startswith("The frontier")]
+    assert list(chart.data.estimate) == [0, 2, 1]
+    assert list(chart.data.query("on_frontier").policy) == ["flat", "dearer"]

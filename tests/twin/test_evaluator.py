@@ -120,7 +120,7 @@ def test_history_and_metrics_equal_the_agent_engines_in_the_built_in_city():
     ours, theirs = simulate(settings, "risk-ageing", 3), on_the_engine(settings, "risk-ageing", 3)
     pd.testing.assert_frame_equal(events(ours), events(theirs), check_exact=True)
     pd.testing.assert_frame_equal(
-        *(pd.DataFrame(measure(history, Pipeline.metrics)) for history in (ours, theirs))
+        *(pd.DataFrame(measure(history, Pipeline.metrics)[0]) for history in (ours, theirs))
     )
 
 

@@ -6,16 +6,39 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from abm_fair.history import Definition, History, Outcome
+from abm_fair.history import Definition, History, Outcome, defines
 
 _POINTS = 50
 
 
+@defines(
+    Definition(
+        "final threshold", unit="score", among="the college", window="the last round", bounds=(0, 1)
+    )
+)
 def threshold(history: History) -> float:
     """Return the last threshold published."""
     return history.happened("published")["threshold"].iloc[-1]
 
 
+@defines(
+    {
+        "accuracy": Definition(
+            "share of decisions that are right",
+            unit="share",
+            among="applications, those of the open rounds included",
+            higher_is_better=True,
+            bounds=(0, 1),
+        ),
+        "burden": Definition(
+            "cost for the eligible to reach the threshold, per application",
+            unit="worth of a place",
+            among="applications; one who is not eligible counts as 0",
+            higher_is_better=False,
+            bounds=(0, None),
+        ),
+    }
+)
 def selection(history: History) -> dict[str, Any]:
     """Return ``accuracy`` and ``burden`` per application, in all and by group."""
     rows = _applications(history)
@@ -58,25 +81,6 @@ def _applications(history: History) -> pd.DataFrame:
 
 
 METRICS = (threshold, selection)
-DEFINITIONS = {
-    "threshold": Definition(
-        "final threshold", unit="score", among="the college", window="the last round", bounds=(0, 1)
-    ),
-    "accuracy": Definition(
-        "share of decisions that are right",
-        unit="share",
-        among="applications, those of the open rounds included",
-        higher_is_better=True,
-        bounds=(0, 1),
-    ),
-    "burden": Definition(
-        "cost for the eligible to reach the threshold, per application",
-        unit="worth of a place",
-        among="applications; one who is not eligible counts as 0",
-        higher_is_better=False,
-        bounds=(0, None),
-    ),
-}
 HEADLINES = ("threshold", "accuracy", "burden")
 OUTCOME = Outcome("worth of a place, less what was paid", _benefit, higher_is_better=True)
 SERIES = {

@@ -8,7 +8,7 @@ import pandas as pd
 
 from abm_fair.engine import Decision, Number, Numbers, Record, World
 from abm_fair.models.admissions.agents import Applicant, College, luck_of
-from abm_fair.models.admissions.metrics import DEFINITIONS, HEADLINES, METRICS, OUTCOME, SERIES
+from abm_fair.models.admissions.metrics import HEADLINES, METRICS, OUTCOME, SERIES
 from abm_fair.models.admissions.policies import POLICIES
 from abm_fair.models.admissions.settings import AdmissionsSettings
 
@@ -30,7 +30,6 @@ class Admissions(World):
     Settings = AdmissionsSettings
     policies = POLICIES
     metrics = METRICS
-    definitions = DEFINITIONS
     headlines = HEADLINES
     outcome = OUTCOME
     series = SERIES

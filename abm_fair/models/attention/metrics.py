@@ -7,11 +7,32 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from abm_fair.history import Definition, History, Outcome, undefined
+from abm_fair.history import Definition, History, Outcome, defines, undefined
 
 _POINTS = 100
 
+_count = partial(Definition, unit="incidents", among="incidents at all sites", bounds=(0, None))
 
+
+@defines(
+    {
+        "discovered": _count("incidents discovered", higher_is_better=True),
+        "missed": _count("incidents missed", higher_is_better=False),
+        "discovery_gap": Definition(
+            "widest gap between sites in the share of incidents discovered",
+            unit="share",
+            among="each site's incidents; sites without any are left out",
+            higher_is_better=False,
+            bounds=(0, 1),
+        ),
+        "infeasible_steps": _count(
+            "steps in which the policy could not meet its constraint",
+            unit="steps",
+            among="steps",
+            higher_is_better=False,
+        ),
+    }
+)
 def incidents(history: History) -> dict[str, Any]:
     """Return the totals, and the widest gap between two sites in the share discovered."""
     sites = _totals(history)
@@ -46,26 +67,7 @@ def _totals(history: History) -> pd.DataFrame:
     return counts.groupby("agent", observed=True)[["discovered", "hidden_missed"]].sum()
 
 
-_count = partial(Definition, unit="incidents", among="incidents at all sites", bounds=(0, None))
-
 METRICS = (incidents,)
-DEFINITIONS = {
-    "discovered": _count("incidents discovered", higher_is_better=True),
-    "missed": _count("incidents missed", higher_is_better=False),
-    "discovery_gap": Definition(
-        "widest gap between sites in the share of incidents discovered",
-        unit="share",
-        among="each site's incidents; sites without any are left out",
-        higher_is_better=False,
-        bounds=(0, 1),
-    ),
-    "infeasible_steps": _count(
-        "steps in which the policy could not meet its constraint",
-        unit="steps",
-        among="steps",
-        higher_is_better=False,
-    ),
-}
 HEADLINES = ("discovered", "missed", "discovery_gap")
 OUTCOME = Outcome("incidents missed", _missed, higher_is_better=False)
 SERIES = {

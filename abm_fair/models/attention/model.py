@@ -2,7 +2,7 @@
 
 from abm_fair.engine import Allocation, Decision, Number, Numbers, Phase, Record, World, YesNo
 from abm_fair.models.attention.agents import Agency, Inspector, Site
-from abm_fair.models.attention.metrics import DEFINITIONS, HEADLINES, METRICS, OUTCOME, SERIES
+from abm_fair.models.attention.metrics import HEADLINES, METRICS, OUTCOME, SERIES
 from abm_fair.models.attention.policies import POLICIES
 from abm_fair.models.attention.settings import AttentionSettings
 
@@ -22,7 +22,6 @@ class Attention(World):
     Settings = AttentionSettings
     policies = POLICIES
     metrics = METRICS
-    definitions = DEFINITIONS
     headlines = HEADLINES
     outcome = OUTCOME
     series = SERIES

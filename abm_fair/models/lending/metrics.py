@@ -6,18 +6,38 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from abm_fair.history import Definition, History, Outcome, undefined
+from abm_fair.history import Definition, History, Outcome, defines, undefined
 from abm_fair.history.trajectories import distribution
 
 _POINTS = 50
 _PERCENTILES = (10, 50, 90)
 
+_count = partial(Definition, among="applications", bounds=(0, None))
+_share = partial(Definition, unit="share", higher_is_better=True, bounds=(0, 1))
+_money = partial(Definition, unit="money", among="its loans that have ended", higher_is_better=True)
 
+
+@defines(
+    {
+        "loans": _count("loans granted", unit="loans", among="applications, to either lender"),
+        "repay_probability": _share(
+            "final mean chance of repaying", among="people, each once", window="at the end"
+        ),
+        "tpr": _share(
+            "share approved, of those who would have repaid",
+            among="applications that would be repaid, given up and open ones included",
+        ),
+        "wait": _count(
+            "mean wait for an answer",
+            unit="steps",
+            among="applications; given up and open ones count with their time so far",
+            higher_is_better=False,
+        ),
+        "gave_up": _count("applications given up", unit="applications", higher_is_better=False),
+    }
+)
 def credit(history: History) -> dict[str, Any]:
-    """Return ``loans``, ``repay_probability`` and ``tpr`` by group.
-
-    Where applicants have to wait, add the mean ``wait`` per application, and who ``gave_up``.
-    """
+    """Return each by group, the last two only where applicants have to wait."""
     final = _final_credit(history).groupby("group", sort=False)["value"].mean()
     groups = _applications(history).drop(columns="time").groupby("group")
     totals = groups.sum().reindex(final.index, fill_value=0)
@@ -32,6 +52,7 @@ def credit(history: History) -> dict[str, Any]:
     return found
 
 
+@defines({"profit": _money("the lender's profit"), "rival_profit": _money("the rival's profit")})
 def profits(history: History) -> dict[str, Any]:
     """Return each lender's interest less its losses, on the loans that have ended."""
     names = {"lender": "profit", "rival": "rival_profit"}
@@ -146,30 +167,7 @@ def _shares(history: History, value: str) -> pd.DataFrame:
     return shares.unstack(fill_value=0).sort_index(axis=1)
 
 
-_count = partial(Definition, among="applications", bounds=(0, None))
-_share = partial(Definition, unit="share", higher_is_better=True, bounds=(0, 1))
-_money = partial(Definition, unit="money", among="its loans that have ended", higher_is_better=True)
-
 METRICS = (credit, profits)
-DEFINITIONS = {
-    "loans": _count("loans granted", unit="loans", among="applications, to either lender"),
-    "repay_probability": _share(
-        "final mean chance of repaying", among="people, each once", window="at the end"
-    ),
-    "tpr": _share(
-        "share approved, of those who would have repaid",
-        among="applications that would be repaid, given up and open ones included",
-    ),
-    "wait": _count(
-        "mean wait for an answer",
-        unit="steps",
-        among="applications; given up and open ones count with their time so far",
-        higher_is_better=False,
-    ),
-    "gave_up": _count("applications given up", unit="applications", higher_is_better=False),
-    "profit": _money("the lender's profit"),
-    "rival_profit": _money("the rival's profit"),
-}
 HEADLINES = ("loans", "repay_probability", "tpr", "profit")
 OUTCOME = Outcome("final chance of repaying", _final_credit, higher_is_better=True)
 SERIES = {

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from abm_fair.engine import Decision, Number, Numbers, OneOf, Phase, Record, Steps, World, YesNo
 from abm_fair.engine.draws import Block
 from abm_fair.models.lending.agents import Applicant, Lender
-from abm_fair.models.lending.metrics import DEFINITIONS, HEADLINES, METRICS, OUTCOME, SERIES
+from abm_fair.models.lending.metrics import HEADLINES, METRICS, OUTCOME, SERIES
 from abm_fair.models.lending.policies import POLICIES
 from abm_fair.models.lending.population import Bureau, Population
 from abm_fair.models.lending.settings import LendingSettings
@@ -32,7 +32,6 @@ class Lending(World):
     Settings = LendingSettings
     policies = POLICIES
     metrics = METRICS
-    definitions = DEFINITIONS
     headlines = HEADLINES
     outcome = OUTCOME
     series = SERIES

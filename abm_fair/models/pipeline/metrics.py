@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from abm_fair.history import Definition, History, Metric, Noted, Outcome, undefined
+from abm_fair.history import Definition, History, Metric, Noted, Outcome, defines, undefined
 from abm_fair.models.pipeline.readings import series
 from abm_fair.models.pipeline.readings.cases import ENDINGS, Cases
 from abm_fair.models.pipeline.readings.recovery import MARGIN, NORMAL_DAYS, recovery_times
@@ -17,7 +17,59 @@ _GROWING = "the backlog keeps growing, so this holds for this run only and is no
 _UNRECOVERED = "some runs had not recovered by their end, so the true date is later than this"
 _HORIZON = 30
 
+_count = partial(Definition, unit="cases", among="new cases", bounds=(0, None))
+_share = partial(Definition, unit="share", among="new cases", higher_is_better=True, bounds=(0, 1))
+_days = partial(Definition, unit="days", higher_is_better=False, bounds=(0, None))
 
+
+@defines(
+    {
+        "cases": _count("new cases", among="incidents first reported after the warm-up"),
+        "done": _count("cases done", higher_is_better=True),
+        "declined": _count("cases declined"),
+        "dropped": _count("cases dropped", higher_is_better=False),
+        "open": _count("cases still open", window="at the end", higher_is_better=False),
+        "unreported": _count(
+            "incidents not yet reported",
+            unit="incidents",
+            among="incidents that arose after the warm-up",
+            window="at the end",
+            higher_is_better=False,
+        ),
+        "*_share": _share("share that finished {}"),
+        "*_wait": _days(
+            "mean days in the queue for {}",
+            among="new cases that joined it; dropped and waiting ones count with their time so far",
+        ),
+        "*_backlog": _count(
+            "cases waiting for {}",
+            among="all cases, the starting backlog included",
+            window="at the end",
+            higher_is_better=False,
+        ),
+        f"resolved_in_{_HORIZON}_days": _share(
+            f"share done or declined within {_HORIZON} days",
+            among=f"new cases reported at least {_HORIZON} days before the end",
+            window=f"{_HORIZON} days from the first report",
+        ),
+        "days_unresolved": _days(
+            "mean days unresolved",
+            among="new cases; dropped and open ones count until the end",
+            window="from the first report until done or declined",
+        ),
+        "starting_backlog_days": _days(
+            "mean further days unresolved of the starting backlog",
+            among="cases open at the start; dropped and open ones count until the end",
+            window="from day 0 until done or declined",
+        ),
+        "risk_days": _days(
+            "mean days of true risk until done",
+            unit="risk-days",
+            among="incidents that arose after the warm-up; those never done count until the end",
+            window="from arising until done, at the risk with which it arose",
+        ),
+    }
+)
 def service(history: History) -> dict[str, dict[str, Any]]:
     """Return the counts, shares and waits."""
     cases, end = Cases.of(history), history.end
@@ -53,6 +105,28 @@ def service(history: History) -> dict[str, dict[str, Any]]:
     return table
 
 
+@defines(
+    {
+        "recovery_date": Definition(
+            "date back to normal, or the end of the run if sooner",
+            unit="date",
+            among="replications; one that has not recovered counts as its last day",
+            window=f"until open cases are within {MARGIN:.0%} of the {NORMAL_DAYS} days before",
+            higher_is_better=False,
+            bounds=(0, None),
+        ),
+        "recovered": _share(
+            "chance of being back to normal after the storm",
+            among="replications",
+            window="by the end",
+        ),
+        "last_to_recover": _share(
+            "chance of being the last district back to normal",
+            among="replications; districts that tie, or never recover, are all last",
+            higher_is_better=None,
+        ),
+    }
+)
 def recovery(history: History) -> dict[str, dict[str, Any]]:
     """Return whether and when each district that a storm struck was back to normal."""
     times, late = recovery_times(history), Noted(history.end, _UNRECOVERED)
@@ -68,6 +142,7 @@ def recovery(history: History) -> dict[str, dict[str, Any]]:
 def cases_with(*events: str) -> Metric:
     """Make the metrics ``cases_EVENT``: the number of new cases that had each event, 0 included."""
 
+    @defines({"cases_*": _count("cases with the event {}")})
     def cases_with(history: History) -> dict[str, dict[str, Any]]:
         cases, table = Cases.of(history), {}
         for event in events:
@@ -92,74 +167,7 @@ def _caveat(value: Any, growing: bool) -> Any:
     return Noted(value, _GROWING) if growing and not isinstance(value, Noted) else value
 
 
-_count = partial(Definition, unit="cases", among="new cases", bounds=(0, None))
-_share = partial(Definition, unit="share", among="new cases", higher_is_better=True, bounds=(0, 1))
-_days = partial(Definition, unit="days", higher_is_better=False, bounds=(0, None))
-
 METRICS = (service, recovery)
-DEFINITIONS = {
-    "cases": _count("new cases", among="incidents first reported after the warm-up"),
-    "done": _count("cases done", higher_is_better=True),
-    "declined": _count("cases declined"),
-    "dropped": _count("cases dropped", higher_is_better=False),
-    "open": _count("cases still open", window="at the end", higher_is_better=False),
-    "unreported": _count(
-        "incidents not yet reported",
-        unit="incidents",
-        among="incidents that arose after the warm-up",
-        window="at the end",
-        higher_is_better=False,
-    ),
-    "*_share": _share("share that finished {}"),
-    "*_wait": _days(
-        "mean days in the queue for {}",
-        among="new cases that joined it; dropped and waiting ones count with their time so far",
-    ),
-    "*_backlog": _count(
-        "cases waiting for {}",
-        among="all cases, the starting backlog included",
-        window="at the end",
-        higher_is_better=False,
-    ),
-    f"resolved_in_{_HORIZON}_days": _share(
-        f"share done or declined within {_HORIZON} days",
-        among=f"new cases reported at least {_HORIZON} days before the end",
-        window=f"{_HORIZON} days from the first report",
-    ),
-    "days_unresolved": _days(
-        "mean days unresolved",
-        among="new cases; dropped and open ones count until the end",
-        window="from the first report until done or declined",
-    ),
-    "starting_backlog_days": _days(
-        "mean further days unresolved of the starting backlog",
-        among="cases open at the start; dropped and open ones count until the end",
-        window="from day 0 until done or declined",
-    ),
-    "risk_days": _days(
-        "mean days of true risk until done",
-        unit="risk-days",
-        among="incidents that arose after the warm-up; those never done count until the end",
-        window="from arising until done, at the risk with which it arose",
-    ),
-    "recovery_date": Definition(
-        "date back to normal, or the end of the run if sooner",
-        unit="date",
-        among="replications; one that has not recovered counts as its last day",
-        window=f"until open cases are within {MARGIN:.0%} of the {NORMAL_DAYS} days before",
-        higher_is_better=False,
-        bounds=(0, None),
-    ),
-    "recovered": _share(
-        "chance of being back to normal after the storm", among="replications", window="by the end"
-    ),
-    "last_to_recover": _share(
-        "chance of being the last district back to normal",
-        among="replications; districts that tie, or never recover, are all last",
-        higher_is_better=None,
-    ),
-    "cases_*": _count("cases with the event {}"),
-}
 HEADLINES = (
     "recovered",
     "recovery_date",

@@ -18,7 +18,7 @@ from abm_fair.models.pipeline.inputs.geography import Roads, lay_out
 from abm_fair.models.pipeline.inputs.parts import Storm
 from abm_fair.models.pipeline.inputs.period import Period
 from abm_fair.models.pipeline.inputs.replay import read_log
-from abm_fair.models.pipeline.metrics import DEFINITIONS, HEADLINES, METRICS, OUTCOME, SERIES
+from abm_fair.models.pipeline.metrics import HEADLINES, METRICS, OUTCOME, SERIES
 from abm_fair.models.pipeline.policies import POLICIES
 from abm_fair.models.pipeline.readings.cases import ENDINGS
 from abm_fair.models.pipeline.service.stages import Desk
@@ -43,7 +43,6 @@ class Pipeline(World):
     Settings = PipelineSettings
     policies = POLICIES
     metrics = METRICS
-    definitions = DEFINITIONS
     headlines = HEADLINES
     outcome = OUTCOME
     series = SERIES
