@@ -18,6 +18,8 @@ def ask(log: Log) -> Question:
     options, history = log.options, log.history
     if not options.group:
         raise InputError("Say what to compare by, with --group COLUMN.")
+    if len(history.agents) < options.withhold:
+        raise InputError(f"--withhold {options.withhold} would hide every case. Choose less.")
     group, area = attribute_name(options.group), options.area and attribute_name(options.area)
     values, clock = history.agents[group], Clock(options.days_off)
     if options.by_number:

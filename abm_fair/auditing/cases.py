@@ -76,7 +76,7 @@ class Cases:
 
     def in_calendar_days(self) -> Self:
         question = replace(self.question, clock=Clock())
-        return self if question == self.question else replace(self, question=question)
+        return replace(self, question=question) if self.question.clock.days_off else self
 
     def attribute(self, name: str) -> pd.Series:
         return self.history.agents[name]

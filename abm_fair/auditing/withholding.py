@@ -17,7 +17,7 @@ WITHHELD = "withheld"
 
 _COUNTS = ["n", "n_group", "cases", "rows", "unrated"]
 _ERRORS = ["se", "se_plain", "se_area"]
-_LABELS = ["rep", "point", "days", "began", "x", "y", "side"]
+_LABELS = ["days", "began", "x", "y", "side"]
 _PICTURES = ("curves", "trend", "areas", "squares")
 
 

@@ -17,6 +17,7 @@ _STAMP = (
     r"(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[AP]M)? ?"
     r"(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$"
 )
+_RUN_TOGETHER = r"^(\d{4})(\d\d)(\d\d)$"
 _CLEAR = ["%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d", "%d %b %y"]
 _BY_ORDER = {"day-first": ["%d %m %Y", "%d %m %y"], "month-first": ["%m %d %Y", "%m %d %y"]}
 _COUNTS = [
@@ -76,21 +77,22 @@ def _offset(zones: pd.Series) -> pd.Series:
 
 
 def _days(text: pd.Series) -> pd.DataFrame:
-    words = text.str.replace(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", regex=True)
-    words = words.str.replace(r"[-/., ]+", " ", regex=True).str.strip()
     clear = pd.Series(pd.NaT, text.index, _DATE)
     for pattern, origin, unit in _COUNTS:
-        seconds = (text.where(text.str.fullmatch(pattern)).astype(float) * unit).round()
-        clear = clear.fillna(
-            (pd.Timestamp(origin) + pd.to_timedelta(seconds, unit="s")).astype(_DATE)
-        )
-
-    def filled(dates: pd.Series, layouts: list[str]) -> pd.Series:
-        for layout in layouts:
-            left = words[dates.isna() & words.str.contains(r"\d")]
-            dates = dates.fillna(pd.to_datetime(left, format=layout, errors="coerce").astype(_DATE))
-        return dates
-
-    clear = filled(clear, _CLEAR)
-    found = {order: filled(clear, layouts) for order, layouts in _BY_ORDER.items()}
+        if len(counts := text[text.str.fullmatch(pattern)]):
+            seconds = pd.to_timedelta((counts.astype(float) * unit).round(), unit="s")
+            clear[counts.index] = (pd.Timestamp(origin) + seconds).astype(_DATE)
+    words = text[text.str.contains(r"\d")].str.replace(_RUN_TOGETHER, r"\1 \2 \3", regex=True)
+    words = words.str.replace(r"[-/., ]+", " ", regex=True).str.strip()
+    clear = _filled(clear, words, _CLEAR)
+    found = {order: _filled(clear, words, layouts) for order, layouts in _BY_ORDER.items()}
     return pd.DataFrame(found | {"absent": text.str.lower().isin(NO_VALUE)})
+
+
+def _filled(dates: pd.Series, words: pd.Series, layouts: list[str]) -> pd.Series:
+    """Fill the gaps in `dates` by the first layout that suits their words."""
+    found = dates.to_numpy(copy=True)
+    for layout in layouts:
+        if len(left := words[np.isnat(found[words.index])]):
+            found[left.index] = pd.to_datetime(left.array, format=layout, errors="coerce")
+    return pd.Series(found, dates.index)

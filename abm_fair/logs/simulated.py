@@ -14,7 +14,10 @@ from abm_fair.logs.options import LogOptions
 from abm_fair.logs.rows import filter_values
 from abm_fair.logs.tables import Table
 
-_FOR_FILES = "preset activity time id closed declined join missing whole_days date_order decimal"
+_FOR_FILES = (
+    *("preset", "activity", "time", "id", "closed", "declined", "join", "missing", "whole_days"),
+    *("date_order", "decimal", "withhold"),
+)
 _KNOWN_AT_FIRST = ("category", "district", "income")
 
 
@@ -52,7 +55,7 @@ def as_log(history: History, options: LogOptions) -> Log:
 
 
 def _completed(history: History, options: LogOptions) -> LogOptions:
-    for name in _FOR_FILES.split():
+    for name in _FOR_FILES:
         if getattr(options, name):
             raise InputError(f"--{name.replace('_', '-')} is for a log file, not for a simulation.")
     attributes, events = list(history.agents.columns), history.events["event"].cat.categories

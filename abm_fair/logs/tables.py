@@ -92,9 +92,7 @@ class Table:
         """Return the one way of reading that suits every cell, or say why there is none."""
 
         def failing(*tried: str) -> str | None:
-            return self._first(
-                {c: each[[*tried]].isna().all(axis=1) & ~each["absent"] for c, each in read.items()}
-            )
+            return self._first({column: _unread(each, tried) for column, each in read.items()})
 
         if cell := failing(*ways):
             raise InputError(
@@ -162,6 +160,12 @@ def read_table(
         empty = cells.isna().all(axis=1).to_numpy()
         blank = cells.index[empty & sheet.filled()] if empty.any() else cells.index[:0]
     return Table(path.name, cells[~empty], header, date_order, decimal, sheet.semicolons, blank)
+
+
+def _unread(read: pd.DataFrame, ways: Sequence[str]) -> pd.Series:
+    """Mark the cells that have a value, but none in any of these ways of reading."""
+    unread = np.logical_and.reduce([pd.isna(read[way].to_numpy()) for way in ways])
+    return pd.Series(unread & ~read["absent"].to_numpy(), read.index)
 
 
 def _emptied(text: pd.Series) -> pd.Series:

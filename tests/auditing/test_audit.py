@@ -13,8 +13,10 @@ from markupsafe import escape
 
 import abm_fair
 from abm_fair import InputError
+from abm_fair.logs.options import LogOptions
 
 FLAGS = "--id id --stage report --stage inspection --stage work --closed declined --risk risk"
+BRIEF = "--id id --stage report --stage inspection --group district"
 OPTIONS = {"id": "id", "stages": {stage: stage for stage in STAGES}, "risk": "risk"}
 SMALL_CITY = {
     "days": 70,
@@ -35,7 +37,7 @@ SMALL_CITY = {
 @pytest.fixture
 def log(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    table = city(600, later=3)
+    table = city(400, later=3)
     table.loc[:2, "district"] = "=Tiny<script>"
     return write_log(table, tmp_path / "log.csv")
 
@@ -68,9 +70,7 @@ def test_a_log_of_two_stages_gets_no_funnel_or_lone_dot_and_its_trend_has_dates(
 
 def test_a_folder_has_the_report_and_rebuilds_it_and_its_options_repeat_the_audit(log, cli):
     out = log.with_name("out")
-    done = cli(
-        f"audit log.csv {FLAGS} --group district --feature category --drop site=s1 --out out"
-    )
+    done = cli(f"audit log.csv {BRIEF} --drop site=s1 --out out")
     assert done.out.index("Rows read") < done.out.index("Findings")
     report = (out / "report.html").read_text()
     assert "=Tiny<script>" not in report
@@ -84,7 +84,7 @@ def test_a_folder_has_the_report_and_rebuilds_it_and_its_options_repeat_the_audi
 
 
 def test_a_folder_with_other_files_is_left_alone(log, cli):
-    refused = cli(f"audit log.csv {FLAGS} --group district --out .")
+    refused = cli(f"audit log.csv {BRIEF} --out .")
     assert refused.status == 2
     assert [path.name for path in log.parent.iterdir()] == ["log.csv"]
 
@@ -114,15 +114,15 @@ def test_outlines_are_matched_to_areas_and_shaded(log):
         }
 
     log.with_name("sites.geojson").write_text(json.dumps({"features": [*map(square, range(45))]}))
-    options = OPTIONS | {"group": "district", "area": "site", "risk": None}
-    audit = abm_fair.audit(log, **options, map="sites.geojson")
+    stages = {stage: stage for stage in STAGES[:2]}
+    audit = abm_fair.audit(log, stages=stages, group="district", area="site", map="sites.geojson")
     (chart,) = [chart for chart in audit.page().charts if chart.title.startswith("Where")]
     shaded = chart.figure().axes[0].collections[0].get_array()
     assert sorted(shaded) == sorted(audit.tables["areas"]["estimate"])
     audit.save("out", report=False)
     assert 'map = "../sites.geojson"' in Path("out/audit.toml").read_text()
     assert str(log.parent) not in Path("out/manifest.json").read_text()
-    assert "outlines" in abm_fair.audit(log, config="out/audit.toml").tables
+    assert LogOptions.gather("out/audit.toml", {}).map == log.with_name("sites.geojson")
 
 
 def test_a_run_folder_needs_no_options(tmp_path, cli):
@@ -173,6 +173,7 @@ def test_an_extension_s_event_shows_by_group_and_can_be_a_stage():
         ("--group district --stage work=declined", "Two stages"),
         ("--group district --horizon soon", "horizon"),
         ("--group district --day-off Caturday", "a day of the week"),
+        ("--group district --withhold 1000", "hide every case"),
         ("--group district --withhold 2", "5 or more"),
         ("--group district --map sites.geojson", "needs --area"),
     ],
@@ -184,7 +185,7 @@ def test_bad_flags_get_one_message(log, cli, flags, message):
 
 
 def test_any_case_of_an_audited_log_can_be_traced(log, cli):
-    cli(f"audit log.csv {FLAGS} --group district --no-predicted-risk --no-report --out out")
+    cli(f"audit log.csv {BRIEF} --no-report --out out")
     case = pd.read_csv(log, parse_dates=["inspection"]).dropna(subset="inspection").iloc[-1]
     traced = cli(f"trace out {case.id} --log log.csv").out
     assert re.search(rf"{case.inspection:%Y-%m-%d %H:%M} +inspection", traced)

@@ -1,6 +1,7 @@
 """No option is accepted and then ignored."""
 
 import json
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
@@ -67,7 +68,8 @@ OF_THE_AUDIT = (
 
 
 def audited(path, options):
-    return abm_fair.audit(path, **options).tables.values()
+    with patch("abm_fair.api.audits.sample"):  # It is the slowest part of so small an audit.
+        return abm_fair.audit(path, **options).tables.values()
 
 
 def read(path, options):

@@ -30,7 +30,9 @@ def scope(view: View) -> str:
         f"Days are {about['unit']}{days_off}. "
     )
     if about["withhold"]:
-        return f"{text}Of about {read} read, about {used:,} are used."
+        return (
+            f"{text}Of about {read} read, {f'about {used:,}' if aside else 'nearly all'} are used."
+        )
     return f"{text}Of {read} read, {f'{used:,}' if aside else 'all'} are used."
 
 

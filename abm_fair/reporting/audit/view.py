@@ -141,6 +141,7 @@ def amount(row: Any, words: str = "", factor: float = 1) -> str:
     """Write a gap, these words and its interval, with no more digits than the interval warrants."""
     size, (low, high) = row.estimate * factor, sorted([row.ci_low * factor, row.ci_high * factor])
     grain = abs(size) / 10 if isnan(low) else (high - low) / 3
+    grain = min(grain, 0.1) if words and abs(size) < 2 else grain
     decimals = min(max(0, -floor(log10(grain or 1))), 6)
     first, *ends = (f"{round(each, decimals) + 0.0:,.{decimals}f}" for each in (size, low, high))
     return " ".join(filter(None, [first, words, "" if isnan(low) else f"({' to '.join(ends)})"]))
