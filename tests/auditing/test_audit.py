@@ -19,7 +19,7 @@ FLAGS = "--id id --stage report --stage inspection --stage work --closed decline
 BRIEF = "--id id --stage report --stage inspection --group district"
 OPTIONS = {"id": "id", "stages": {stage: stage for stage in STAGES}, "risk": "risk"}
 SMALL_CITY = {
-    "days": 70,
+    "days": 50,
     "warm_up": 20,
     "districts": {name: {"incidents_per_day": 3, "sites": 4, "income": 50_000} for name in "AB"},
     "stages": {

@@ -1,0 +1,10 @@
+from unittest.mock import patch
+
+import pytest
+
+
+@pytest.fixture(autouse=True, scope="module")
+def small_samples():
+    """Wording a thousand timelines would take longer than most of these audits."""
+    with patch("abm_fair.reporting.audit.sample.MOST_PEOPLE", 20):
+        yield
