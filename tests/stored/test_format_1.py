@@ -34,7 +34,7 @@ def test_its_manifest_gives_the_same_history_again():
     ("name", "finding"),
     [
         ("comparison", "36%"),
-        ("audit", "309"),
+        ("audit", "1.3 days (0.5 to 2.1)"),
         ("fit", "the twin passes"),
         ("search", "7.51"),
         ("check", "0.333"),
