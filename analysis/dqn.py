@@ -19,7 +19,8 @@ from abm_fair.errors import needing
 from abm_fair.experiments.intervals import summarise
 from abm_fair.folders import write_text
 from abm_fair.learning import Environment
-from abm_fair.reporting import Chart, charts
+from abm_fair.reporting import charts
+from abm_fair.reporting.page import Chart
 from abm_fair.reporting.wording import number
 
 SETTINGS = {"dynamics": 0.05}

@@ -173,7 +173,8 @@ def main() -> None:
 
 
 def draw(found: abm_fair.Search) -> None:
-    from abm_fair.reporting import Chart, charts
+    from abm_fair.reporting import charts
+    from abm_fair.reporting.page import Chart
 
     def frontier(figure, trials: pd.DataFrame) -> None:
         figure.set_size_inches(6.5, 4)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 import pandas as pd
 
 from abm_fair import folders
+from abm_fair.api.loading import load
 from abm_fair.api.output import Output
 from abm_fair.api.questions import ask, cases_of
 from abm_fair.auditing.cases import Cases
@@ -64,7 +65,7 @@ class Audit(Output):
         return read_log(log, self._options).history
 
     @classmethod
-    def open(cls, folder: Path, manifest: Mapping[str, Any]) -> Self:
+    def _open(cls, folder: Path, manifest: Mapping[str, Any]) -> Self:
         names = [name for name in _TABLES if name in manifest["tables"]]
         tables = {name: folders.read_csv(folder / f"{name}.csv", _TEXT) for name in names}
         cases = json.loads(path.read_bytes()) if (path := folder / _SAMPLE).is_file() else None
@@ -78,9 +79,8 @@ class Audit(Output):
         """An earlier audit's files all go, since they may show what this one withholds."""
         files = [_OPTIONS, _SAMPLE, *(f"{name}.csv" for name in _TABLES)]
         folders.claim(folder, "audit", files)
-        drawn = (folder / folders.FIGURES).glob("[0-9][0-9]-*.[cs][sv][vg]")
-        for path in [*drawn, *(folder / name for name in [*files, folders.REPORT])]:
-            path.unlink(missing_ok=True)
+        for name in files:
+            (folder / name).unlink(missing_ok=True)
         options = self._options.seen_from(folder)
         contents = {"options": options.model_dump(), "about": self._about}
         folders.write_manifest(folder, "audit", contents | {"tables": list(self.tables)})
@@ -120,10 +120,9 @@ def _simulated(source: Any, options: LogOptions) -> Iterator[tuple[dict[str, Any
     from abm_fair.api.results import Results
 
     if isinstance(source, str | PathLike):
-        manifest = folders.read_manifest(Path(source))
-        if manifest["kind"] not in ("run", "compare", "sweep"):
+        if folders.read_manifest(Path(source))["kind"] not in ("run", "compare", "sweep"):
             raise InputError(f"{source} holds no histories. Give a log, or the folder of a run.")
-        source = Results.open(Path(source), manifest)
+        source = load(source)
     if not isinstance(source, Results | History):
         raise InputError(f"Give a log's path, results or a history, not a {type(source).__name__}.")
     for labels, history in source.histories() if isinstance(source, Results) else [({}, source)]:

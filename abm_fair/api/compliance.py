@@ -21,8 +21,8 @@ from abm_fair.compliance.rules import Rulebook, Rules
 from abm_fair.compliance.verdicts import Verdict, verdict_table
 from abm_fair.errors import InputError
 from abm_fair.experiments.references import find, fingerprint
-from abm_fair.reporting import Page
 from abm_fair.reporting.compliance.checks import check_page
+from abm_fair.reporting.page import Page
 
 _READ = ("yes", "assumed")
 _TABLES = ("verdicts", "fields", "rates", "proxies")
@@ -53,7 +53,7 @@ class ComplianceCheck(Output):
         return bool((self.verdicts["status"] == "violation").any())
 
     @classmethod
-    def open(cls, folder: Path, manifest: Mapping[str, Any]) -> Self:
+    def _open(cls, folder: Path, manifest: Mapping[str, Any]) -> Self:
         return cls(manifest, *(folders.read_csv(folder / f"{name}.csv", _TEXT) for name in _TABLES))
 
     def page(self) -> Page:

@@ -18,8 +18,8 @@ from abm_fair.errors import InputError
 from abm_fair.experiments.scenarios import Scenario
 from abm_fair.history import History
 from abm_fair.logs.options import LogOptions
-from abm_fair.reporting import Page
 from abm_fair.reporting.fits import fit_page
+from abm_fair.reporting.page import Page
 from abm_fair.settings.files import read_text, to_toml
 from abm_fair.twin.checking.holdout import Holdout
 from abm_fair.twin.checking.verdicts import label, verdicts
@@ -53,7 +53,7 @@ class Fit(Output):
     """The log's rows, as used or set aside."""
 
     @classmethod
-    def open(cls, folder: Path, manifest: Mapping[str, Any]) -> Self:
+    def _open(cls, folder: Path, manifest: Mapping[str, Any]) -> Self:
         tables = {name: folders.read_csv(folder / f"{name}.csv", _TEXT) for name in _TABLES}
         return cls(manifest, read_text(folder / _SCENARIO), **tables)
 

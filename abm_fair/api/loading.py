@@ -25,4 +25,4 @@ def load(folder: str | PathLike[str]) -> Any:
     if manifest["kind"] not in _KINDS:
         raise InputError(f"{folder} holds a {manifest['kind']}, which this version cannot open.")
     kind = resolve_name(f"abm_fair.api.{_KINDS[manifest['kind']]}")
-    return kind.open(folder.parent if folder.is_file() else folder, manifest)
+    return kind._open(folder.parent if folder.is_file() else folder, manifest)

@@ -12,7 +12,7 @@ from abm_fair.reporting.page import Page, remove_report
 class Output(ABC):
     @classmethod
     @abstractmethod
-    def open(cls, folder: Path, manifest: Mapping[str, Any]) -> Self:
+    def _open(cls, folder: Path, manifest: Mapping[str, Any]) -> Self:
         """Read back what `save` wrote. `abm_fair.load` picks the class."""
 
     @abstractmethod

@@ -17,9 +17,9 @@ from abm_fair.experiments.experiment import Experiment
 from abm_fair.experiments.folder import Saved, labelled, open_folder, saved_in, unify
 from abm_fair.experiments.intervals import paired
 from abm_fair.folders import write_csv
-from abm_fair.reporting import Page
 from abm_fair.reporting.comparisons import comparison_page
 from abm_fair.reporting.compliance.simulations import with_rules
+from abm_fair.reporting.page import Page
 from abm_fair.reporting.runs import run_page
 from abm_fair.reporting.sweeps import sweep_page
 
@@ -28,7 +28,7 @@ class Results(Experiment, Output):
     """Events, agents and metrics of every replication, each with a ``rep`` column."""
 
     @classmethod
-    def open(cls, folder: Path, manifest: Mapping[str, Any]) -> Self:
+    def _open(cls, folder: Path, manifest: Mapping[str, Any]) -> Self:
         if not (saved := saved_in(folder.resolve())):
             raise InputError(f"{folder} holds no finished replication. Give its command again.")
         return cls(manifest, saved)

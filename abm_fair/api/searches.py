@@ -14,7 +14,7 @@ from abm_fair.engine.draws import GENERATOR
 from abm_fair.experiments.conduct import Progress
 from abm_fair.experiments.references import anchored, file_of, find, reference_to
 from abm_fair.experiments.scenarios import Scenario, Source
-from abm_fair.reporting import Page
+from abm_fair.reporting.page import Page
 from abm_fair.reporting.search.outline import search_page
 from abm_fair.settings.files import read_text
 from abm_fair.twin.searching.goals import CHANCE, SHARE, USUAL_LEVERS, Goals, Losses, waiting_losses
@@ -41,7 +41,7 @@ class Search(Output):
     """The text of a scenario file for each finalist, and for the smallest adequate roster."""
 
     @classmethod
-    def open(cls, folder: Path, manifest: Mapping[str, Any]) -> Self:
+    def _open(cls, folder: Path, manifest: Mapping[str, Any]) -> Self:
         tables = {name: folders.read_csv(folder / f"{name}.csv", _TEXT) for name in _TABLES}
         files = {name: _file(folder, name) for name in manifest["scenarios"]}
         texts = {name: read_text(file) for name, file in files.items() if file.is_file()}

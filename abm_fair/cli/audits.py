@@ -33,10 +33,6 @@ Horizon = Annotated[
 Map = Annotated[
     Path | None, Option("--map", metavar="FILE", help="A GeoJSON file of the areas' outlines.")
 ]
-Withhold = Annotated[
-    int | None,
-    Option("--withhold", metavar="N", help="Show no single case, and no figure on fewer than N."),
-]
 
 
 @app.command()
@@ -50,7 +46,6 @@ def audit(
     days_off: DaysOff = None,
     horizon: Horizon = None,
     map: Map = None,
-    withhold: Withhold = None,
     no_report: flags.NoReport = False,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Save here, in place of any earlier audit.")
@@ -70,7 +65,6 @@ def audit(
             days_off=days_off,
             horizon=horizon,
             map=map,
-            withhold=withhold,
         )
         if out:
             found.save(out, report=not no_report)

@@ -160,7 +160,7 @@ def _deliver(text: str, out: Path | None) -> None:
 def _show_draft(book: "Rulebook") -> None:
     import pandas as pd
 
-    from abm_fair.reporting import Table
+    from abm_fair.reporting.page import Table
 
     rows = [
         (

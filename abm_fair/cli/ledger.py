@@ -56,7 +56,7 @@ def list_(
     import pandas as pd
 
     from abm_fair.compliance.ledger.entries import digest
-    from abm_fair.reporting import Table
+    from abm_fair.reporting.page import Table
 
     if data and Path(data).is_file():
         data = digest(data)

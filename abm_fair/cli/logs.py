@@ -41,6 +41,7 @@ _FLAGS = {
     "whole_days": _flag("--whole-days", bool, None, "Ignore times of day."),
     "date_order": _flag("--date-order", str, "ORDER", "day-first or month-first, if in doubt."),
     "decimal": _flag("--decimal", str, "MARK", "point or comma, if in doubt."),
+    "withhold": _flag("--withhold", int, "N", "Show no single case, nor a figure on fewer than N."),
     "preset": _flag("--preset", str, "NAME", "nyc-forestry, for the folder of its four exports."),
     "config": _flag("--config", Path, "FILE", "These options as TOML. Flags override it."),
 }

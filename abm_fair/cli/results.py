@@ -23,7 +23,8 @@ def trace(
     ] = None,
 ) -> None:
     """Show one individual's timeline: under each policy of a simulation, or in a real log."""
-    from abm_fair.reporting import Table, timelines, traces
+    from abm_fair.reporting import timelines, traces
+    from abm_fair.reporting.page import Table
 
     results = abm_fair.load(folder)
     if isinstance(results, abm_fair.Results) and not log:

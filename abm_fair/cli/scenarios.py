@@ -17,8 +17,8 @@ def list_(
     import pandas as pd
 
     from abm_fair.experiments.scenarios import Scenario, installed
-    from abm_fair.reporting import Table
     from abm_fair.reporting.outline import usage
+    from abm_fair.reporting.page import Table
 
     for name in [scenario] if scenario else installed():
         found = Scenario.of(name)

@@ -15,7 +15,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from abm_fair.reporting import Table
+    from abm_fair.reporting.page import Table
 
 
 def _console(**options: Any) -> Console:

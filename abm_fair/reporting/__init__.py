@@ -1,5 +1,1 @@
-"""Figures and the HTML report."""
-
-from abm_fair.reporting.page import Chart, Page, Section, Table
-
-__all__ = ["Chart", "Page", "Section", "Table"]
+"""Findings in words, figures and the HTML report."""

@@ -18,6 +18,8 @@ from abm_fair.reporting.wording import cell
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_NUMERIC = re.compile(r"[-+<]?\d|n/a|withheld|not reached|$")
+
 
 @dataclass(frozen=True)
 class Chart:
@@ -75,7 +77,7 @@ class Table:
     def numeric(self) -> list[bool]:
         """For each column, whether its cells start with a number and so align to the right."""
         return [
-            all(re.match(r"[-+<]?\d|n/a|$", row[column]) for row in self.rows[:20])
+            all(_NUMERIC.match(row[column]) for row in self.rows[:20])
             for column in range(self.data.shape[1])
         ]
 

@@ -1,6 +1,5 @@
 """Files written by release 0.1.0, which every later release must open. Never regenerate them."""
 
-import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -30,20 +29,13 @@ def test_its_manifest_gives_the_same_history_again():
     pd.testing.assert_frame_equal(again.events[stored.events.columns], stored.events)
 
 
-@pytest.mark.parametrize(
-    ("name", "finding"),
-    [
-        ("comparison", "36%"),
-        ("audit", "1.3 days (0.5 to 2.1)"),
-        ("fit", "the twin passes"),
-        ("search", "7.51"),
-        ("check", "0.333"),
-    ],
-)
-def test_each_kind_of_folder_gives_its_report(cli, tmp_path, name, finding):
-    shutil.copytree(FOLDER / name, tmp_path / name)
-    assert finding in " ".join(abm_fair.load(FOLDER / name).page().findings)
-    assert cli("report", tmp_path / name).status == 0
+@pytest.mark.parametrize("name", ["comparison", "audit", "fit", "search", "check"])
+def test_each_kind_of_folder_keeps_every_figure_and_gives_its_report(tmp_path, name):
+    abm_fair.load(FOLDER / name).save(tmp_path)
+    for file in (FOLDER / name).glob("*.csv"):
+        stored, saved = pd.read_csv(file), pd.read_csv(tmp_path / file.name)
+        pd.testing.assert_frame_equal(saved[stored.columns], stored, obj=file.name)
+    assert "<li>" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
