@@ -1,12 +1,12 @@
 """Testing a scenario against the contract."""
 
-import inspect
 from collections.abc import Mapping
 from textwrap import fill
 from typing import Any
 
 from abm_fair.experiments.contract.examination import Clause, examine
 from abm_fair.experiments.plan import Plan
+from abm_fair.experiments.policies import is_needed, options_of
 from abm_fair.experiments.scenarios import Scenario, Source
 
 
@@ -52,10 +52,7 @@ def check(
 
 def _ready(scenario: Scenario) -> list[str]:
     names = [scenario.policy] if scenario.policy else []
-    for name, make in scenario.world.policies.items():
-        try:
-            inspect.signature(make).bind()
-        except TypeError:
-            continue
-        names.append(name)
+    for name, policy in scenario.world.policies.items():
+        if not any(map(is_needed, options_of(policy).values())):
+            names.append(name)
     return list(dict.fromkeys(names))

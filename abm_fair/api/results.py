@@ -15,13 +15,13 @@ from abm_fair.experiments import individuals
 from abm_fair.experiments.execution import Key
 from abm_fair.experiments.experiment import Experiment
 from abm_fair.experiments.folder import Saved, labelled, open_folder, saved_in, unify
-from abm_fair.experiments.intervals import paired
 from abm_fair.folders import write_csv
-from abm_fair.reporting.comparisons import comparison_page
 from abm_fair.reporting.compliance.simulations import with_rules
 from abm_fair.reporting.page import Page
-from abm_fair.reporting.runs import run_page
-from abm_fair.reporting.sweeps import sweep_page
+from abm_fair.reporting.simulation.comparisons import comparison_page
+from abm_fair.reporting.simulation.impacts import with_individuals
+from abm_fair.reporting.simulation.runs import run_page
+from abm_fair.reporting.simulation.sweeps import sweep_page
 
 
 class Results(Experiment, Output):
@@ -74,7 +74,9 @@ class Results(Experiment, Output):
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         tables = {"metrics": self.metrics, "summary": self.summary()}
-        tables["definitions"] = self.definitions()
+        tables |= {"gaps": self.gaps(), "definitions": self.definitions()}
+        if len(self.policies) > 1:
+            tables["differences"] = self.differences()
         return tables | {"verdicts": self.verdicts} if self.manifest.get("rules") else tables
 
     def _write(self, folder: Path) -> None:
@@ -89,10 +91,6 @@ class Results(Experiment, Output):
 
 class Comparison(Results):
     """Results of several policies for the same people. The first policy is the baseline."""
-
-    def differences(self) -> pd.DataFrame:
-        """Return each metric's paired difference from the baseline, with its 95% interval."""
-        return paired(self.metrics, self.policies[0])
 
     @cached_property
     def individuals(self) -> pd.DataFrame:
@@ -117,15 +115,17 @@ class Comparison(Results):
         return individuals.impact(self.individuals)
 
     def _page(self) -> Page:
-        people = (self.individuals, self.impact()) if self._by_person else None
-        return comparison_page(self, self.differences(), people)
+        page = comparison_page(self)
+        if not self._by_person:
+            return page
+        return with_individuals(page, self, self.individuals, self.impact())
 
     @property
     def _by_person(self) -> bool:
         return bool(self.manifest["outcome"] and self.manifest["histories"])
 
     def _tables(self) -> dict[str, pd.DataFrame]:
-        tables = super()._tables() | {"differences": self.differences()}
+        tables = super()._tables()
         if self._by_person:
             tables |= {"impact": self.impact(), "individuals": self.individuals}
         return tables

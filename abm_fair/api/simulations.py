@@ -12,7 +12,7 @@ from abm_fair.compliance.watching.oversight import Blocked
 from abm_fair.errors import InputError, unknown
 from abm_fair.experiments import sweeps
 from abm_fair.experiments.conduct import Progress, ReplicationError, conduct
-from abm_fair.experiments.plan import Plan
+from abm_fair.experiments.plan import Plan, Policies
 from abm_fair.experiments.scenarios import Scenario, Source
 from abm_fair.folders import read_manifest
 from abm_fair.history import Metric
@@ -70,16 +70,17 @@ def run(scenario: Source, policy: Any = None, **options: Unpack[Options]) -> Res
 
 def compare(
     scenario: Source,
-    policies: Sequence[Any],
+    policies: Policies,
     *,
     takeover: float | None = None,
     **options: Unpack[Options],
 ) -> Comparison:
     """Run policies on the same individuals with the same luck. The first is the baseline.
 
-    With `takeover`, the baseline runs until that time in every arm, and the others take over.
+    To choose their labels, give them as ``{label: policy}``. With `takeover`, the baseline runs
+    until that time in every arm, and the others take over.
     """
-    if len(policies := _listed("policies", policies)) < 2:
+    if len(policies := _policies(policies)) < 2:
         raise InputError("A comparison needs at least two policies; the first is the baseline.")
     plan = _plan("compare", scenario, policies, options, takeover=takeover)
     return _carry_out(Comparison, plan, options)
@@ -88,7 +89,7 @@ def compare(
 def sweep(
     scenario: Source,
     vary: Mapping[str, Sequence[Any]],
-    policies: Sequence[Any] = (),
+    policies: Policies = (),
     *,
     samples: int | None = None,
     **options: Unpack[Options],
@@ -99,7 +100,7 @@ def sweep(
     the ends of a range. The metrics gain a column for each varied setting.
     """
     points = sweeps.points(vary, samples, options.get("seed", 0))
-    policies = _listed("policies", policies)
+    policies = _policies(policies)
     return _carry_out(Results, _plan("sweep", scenario, policies, options, points=points), options)
 
 
@@ -113,9 +114,7 @@ def repeat(manifest: str | PathLike[str], **execution: Unpack[Execution]) -> Res
     return _carry_out(Comparison if plan.design.kind == "compare" else Results, plan, execution)
 
 
-def _plan(
-    kind: str, scenario: Source, policies: Sequence[Any], options: Options, **design: Any
-) -> Plan:
+def _plan(kind: str, scenario: Source, policies: Policies, options: Options, **design: Any) -> Plan:
     found = Scenario.of(scenario)
     for name in (options.keys() - Options.__annotations__) & set(type(found.settings).model_fields):
         raise InputError(f"{name} is a setting. Write settings={{{name!r}: ...}}.")
@@ -135,6 +134,10 @@ def _plan(
         histories=options.get("histories", True),
         **design,
     )
+
+
+def _policies(given: Any) -> Policies:
+    return given if isinstance(given, Mapping) else _listed("policies", given)
 
 
 def _listed(what: str, given: Any) -> list[Any]:

@@ -51,13 +51,15 @@ def describe(
     policy: Annotated[
         str | None, Option(metavar="P", help="The policy to run, if not the scenario's own.")
     ] = None,
+    changes: flags.Set = None,
 ) -> None:
     """Print the model's description by the ODD protocol, as Markdown. This runs it once."""
     from abm_fair.experiments.plan import Plan
     from abm_fair.experiments.scenarios import Scenario
     from abm_fair.reporting import odd
 
-    plan = Plan.of(Scenario.of(scenario), [policy] if policy else [], [], kind="run")
+    found = Scenario.of(scenario).changed(flags.settings("--set", changes))
+    plan = Plan.of(found, [policy] if policy else [], [], kind="run")
     print(odd.describe(plan), end="")
 
 

@@ -10,9 +10,12 @@ import simpy
 from abm_fair.engine.clock import Phase, Steps
 from abm_fair.engine.draws import Luck
 from abm_fair.engine.observer import pack_event
+from abm_fair.errors import InputError
 
 if TYPE_CHECKING:
     from abm_fair.engine.world import World
+
+_MOST_DUE = 1_000_000
 
 
 class Agent(mesa.Agent):
@@ -94,6 +97,10 @@ class Agent(mesa.Agent):
     def wait(self, days: float, phase: int = Phase.HAPPEN) -> simpy.Event:
         """Return an event, for a process to yield, that comes `days` from now."""
         clock = self.world.clock
+        if len(clock._queue) > _MOST_DUE and len(clock._queue) > 4 * len(
+            self.world.observer.agents
+        ):
+            raise InputError(f"{self.name} sets waits without end. Write `yield` before each.")
         return clock.at(clock.now + days, phase + self.key)
 
     def until(self, time: float, phase: int = Phase.HAPPEN) -> simpy.Event:

@@ -73,7 +73,7 @@ class Distributions(ABC):
 
     def choice(self, purpose: str, weights: ArrayLike) -> Any:
         """Draw a position in `weights`, with chances in proportion to them."""
-        edges = np.cumsum(weights)
+        edges = np.cumsum(weights, dtype=float)
         return np.searchsorted(edges, self.uniform(purpose) * edges[-1])
 
 

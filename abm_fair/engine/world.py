@@ -33,8 +33,8 @@ class World(mesa.Model):
         __slots__ = ("clock", "observer")
 
     Settings: ClassVar[type[Settings]] = Settings
-    policies: ClassVar[Mapping[str, Callable[..., Any]]] = {}
-    """Makers of policies by name; their arguments are the policy's options. First is default."""
+    policies: ClassVar[Mapping[str, Any]] = {}
+    """Policies by name, the default first. The arguments of a class are its options."""
     metrics: ClassVar[Sequence[Metric]] = ()
     headlines: ClassVar[Sequence[str]] = ()
     """The metrics that a report leads with. By default, the first three."""
@@ -73,6 +73,11 @@ class World(mesa.Model):
         return self.settings.days
 
     @property
+    def warm_up(self) -> float:
+        """When metrics start to count: the setting ``warm_up``, if there is one."""
+        return getattr(self.settings, "warm_up", 0.0)
+
+    @property
     def now(self) -> float:
         return self.clock.now
 
@@ -98,7 +103,7 @@ class World(mesa.Model):
         self.observer.describe_all(attributes)
 
     def adopt(self, policy: Any) -> None:
-        """Let another policy take over from now on."""
+        """Let another policy take over from now on. Extend this to rank those who wait anew."""
         self.policy = policy
         for decision in self.decisions.values():
             decision.hand_to(policy)
@@ -126,7 +131,7 @@ class World(mesa.Model):
     def history(self) -> History:
         """Return everything recorded so far."""
         start = None if self.start is None else pd.Timestamp(self.start)
-        return History(*self.observer.tables(), end=self.now, start=start, unit=self.unit)
+        return History(*self.observer.tables(), self.now, start, self.warm_up, unit=self.unit)
 
     def close(self) -> None:
         """Let go of all that the run holds. The world cannot be used afterwards."""

@@ -8,7 +8,6 @@ from abm_fair.errors import InputError, unknown
 from abm_fair.experiments.execution import Failure, Key, runner
 from abm_fair.experiments.experiment import Experiment, labels
 from abm_fair.experiments.folder import Saved, open_folder
-from abm_fair.experiments.intervals import paired
 from abm_fair.experiments.plan import Plan
 from abm_fair.experiments.replication import Replication
 
@@ -81,7 +80,7 @@ def too_wide(experiment: Experiment) -> list[str]:
     if not manifest["precision"]:
         return []
     compared = manifest["kind"] == "compare"
-    table = paired(experiment.metrics, experiment.policies[0]) if compared else experiment.summary()
+    table = experiment.differences() if compared else experiment.summary()
     for metric, wanted in manifest["precision"].items():
         rows = table[table["metric"] == metric]
         if rows.empty:

@@ -16,6 +16,8 @@ class Crossing(NamedTuple):
     ci_low: float
     ci_high: float
     rising: bool
+    between: tuple[float, float]
+    """The nearest positions on either side at which the sign is clear."""
 
 
 def crossings(differences: pd.DataFrame) -> list[Crossing]:
@@ -37,7 +39,8 @@ def crossings(differences: pd.DataFrame) -> list[Crossing]:
             span = slice(before, after + 1)
             middle, *edges = (_zeros(x[span], (mean + side * half)[span]) for side in (0, -1, 1))
             ends = np.concatenate(edges)
-            found.append(Crossing(middle[len(middle) // 2], min(ends), max(ends), mean[after] > 0))
+            place = middle[len(middle) // 2], min(ends), max(ends)
+            found.append(Crossing(*place, mean[after] > 0, (x[before], x[after])))
     return found
 
 

@@ -9,13 +9,24 @@ import pandas as pd
 from abm_fair.errors import InputError, unknown
 from abm_fair.experiments.execution import Key
 from abm_fair.experiments.folder import labelled
-from abm_fair.experiments.intervals import summarise, within_bounds
+from abm_fair.experiments.gaps import from_reference
+from abm_fair.experiments.intervals import paired, summarise, within_bounds
 from abm_fair.experiments.replication import DRAWN_REPS, Replication
 from abm_fair.history import Definition, History
 from abm_fair.history.metrics import definitions_table
 
 _COLUMNS = {"point", "policy", "rep", "metric", "group", "value", "note", "series", "time", "line"}
-_COLUMNS |= {"estimate", "ci_low", "ci_high", "n", "measure"}
+_COLUMNS |= {
+    "estimate",
+    "ci_low",
+    "ci_high",
+    "n",
+    "measure",
+    "baseline",
+    "reference",
+    "text",
+    "arm",
+}
 
 
 class Experiment:
@@ -71,8 +82,15 @@ class Experiment:
 
     def summary(self) -> pd.DataFrame:
         """Return each metric's mean over replications, with its 95% interval, count and note."""
-        by = [name for name in ("point", "policy", "metric", "group") if name in self.metrics]
-        return self._with_varied(within_bounds(summarise(self.metrics, by), self._definitions))
+        return within_bounds(self._summarised(self.metrics), self._definitions)
+
+    def gaps(self, reference: str | None = None) -> pd.DataFrame:
+        """Return, as `summary` does, each group less a `reference` group: by default, the first."""
+        return self._summarised(from_reference(self.metrics, reference), "reference")
+
+    def differences(self) -> pd.DataFrame:
+        """Return each metric's paired difference from the first policy, with its 95% interval."""
+        return self._with_varied(paired(self.metrics, self.policies[0]))
 
     def definitions(self) -> pd.DataFrame:
         """Return each metric's ``label, unit, among, window, higher_is_better``."""
@@ -133,6 +151,10 @@ class Experiment:
             if len(found) < wanted:  # As a rule, the first replication has them all.
                 found |= replication.definitions
         return found
+
+    def _summarised(self, values: pd.DataFrame, *more: str) -> pd.DataFrame:
+        by = [name for name in ("point", "policy", "metric", "group", *more) if name in values]
+        return self._with_varied(summarise(values, by))
 
     def _labels(self, key: Key) -> dict[str, Any]:
         return labels(self.manifest, key)

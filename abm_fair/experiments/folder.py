@@ -24,6 +24,7 @@ _RECEIPTS = "replications"
 _CSV = (
     "metrics.csv",
     "summary.csv",
+    "gaps.csv",
     "definitions.csv",
     "differences.csv",
     "impact.csv",

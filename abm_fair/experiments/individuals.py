@@ -25,13 +25,13 @@ def set_side_by_side(
     )
     groups = pd.concat([before, after]).drop(columns="value")
     table = groups[~groups.index.duplicated()].assign(
-        baseline=before["value"], value=after["value"]
+        value_baseline=before["value"], value=after["value"]
     )
-    gain = (table["value"] - table["baseline"]) * (1 if higher_is_better else -1) + 0.0
+    gain = (table["value"] - table["value_baseline"]) * (1 if higher_is_better else -1) + 0.0
     cases = [
         gain > _ROUNDING,
         gain < -_ROUNDING,
-        gain.notna() | (table["value"].isna() & table["baseline"].isna()),
+        gain.notna() | (table["value"].isna() & table["value_baseline"].isna()),
         table["value"].isna(),
     ]
     verdict = np.select(cases, _VERDICTS[:4], _VERDICTS[4])
@@ -83,7 +83,7 @@ def impact(individuals: pd.DataFrame) -> pd.DataFrame:
     Shares and means are among those who exist under both policies; the rest are counted apart.
     """
     columns = list(individuals)
-    groupings = columns[columns.index("agent") + 1 : columns.index("baseline")]
+    groupings = columns[columns.index("agent") + 1 : columns.index("value_baseline")]
     gain, verdict = individuals["gain"], individuals["verdict"]
     measures = pd.DataFrame(
         {

@@ -13,11 +13,13 @@ def summarise(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     """Return ``estimate, ci_low, ci_high, n, note`` of the column ``value`` within each group.
 
     The interval is Student's, at 95%. It covers simulation noise, not doubt about the settings.
-    `n` counts the replications in which the value is defined; the note explains the others.
+    `n` counts the replications in which the value is defined; the note explains the others. Where
+    a column ``picked_from`` says that a gap was the widest of several, Bonferroni's rule applies.
     """
     groups = table.groupby(list(by), sort=False, dropna=False)
     found = groups["value"].agg(estimate="mean", sd="std", n="count", runs="size")
-    half = stdtrit(found["n"] - 1, 0.975) * found["sd"] / np.sqrt(found["n"])
+    tail = 0.025 / (groups["picked_from"].first() if "picked_from" in table else 1)
+    half = stdtrit(found["n"] - 1, 1 - tail) * found["sd"] / np.sqrt(found["n"])
     notes = pd.Series(None, range(len(found)), "str")
     notes[(found["n"] == 1).to_numpy()] = "one replication gives no interval"
     if "note" in table:
@@ -33,27 +35,22 @@ def within_bounds(summary: pd.DataFrame, definitions: Mapping[str, Definition]) 
     """Cut each interval at its metric's bounds. No mean lies beyond them, so coverage stands."""
     bounds = np.array([definitions[metric].bounds for metric in summary["metric"]], float)
     least, most = bounds.reshape(-1, 2).T
+    least, most = np.minimum(least, summary["estimate"]), np.maximum(most, summary["estimate"])
     return summary.assign(
         ci_low=summary["ci_low"].clip(lower=least), ci_high=summary["ci_high"].clip(upper=most)
     )
 
 
-def gaps(metrics: pd.DataFrame) -> pd.DataFrame:
-    """Return the highest group's value less the lowest's, in each replication that has two."""
-    keys = [key for key in ("point", "policy", "rep", "metric") if key in metrics]
-    groups = metrics[metrics["group"] != "all"].groupby(keys, sort=False)["value"]
-    found = (groups.max() - groups.min())[groups.count() > 1].reset_index()
-    return found.assign(group="gap", note=pd.Series(None, found.index, "str"))
-
-
 def paired(metrics: pd.DataFrame, baseline: str) -> pd.DataFrame:
     """Return each other policy's mean difference from the baseline, replication by replication."""
+    point = ["point"] if "point" in metrics else []
     is_baseline = metrics["policy"] == baseline
     pairs = metrics[~is_baseline].merge(
-        metrics[is_baseline].drop(columns="policy"),
-        on=["rep", "metric", "group"],
+        metrics.loc[is_baseline, [*point, "rep", "metric", "group", "value", "note"]],
+        on=[*point, "rep", "metric", "group"],
         suffixes=("", "_baseline"),
     )
     pairs["value"] -= pairs["value_baseline"]
     pairs["note"] = pairs["note"].fillna(pairs["note_baseline"])
-    return summarise(pairs.assign(baseline=baseline), ["policy", "baseline", "metric", "group"])
+    by = [*point, "policy", "baseline", "metric", "group"]
+    return summarise(pairs.assign(baseline=baseline), by)

@@ -12,11 +12,19 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field
 
 from abm_fair.compliance.rules import Rulebook
+from abm_fair.engine import World
 from abm_fair.engine.draws import GENERATOR
 from abm_fair.errors import InputError
 from abm_fair.experiments.parcels import input_files
 from abm_fair.experiments.policies import PolicyMaker
-from abm_fair.experiments.references import anchored, file_of, find, fingerprint, reference_to
+from abm_fair.experiments.references import (
+    anchored,
+    can_be_found,
+    file_of,
+    find,
+    fingerprint,
+    reference_to,
+)
 from abm_fair.experiments.replication import Task
 from abm_fair.experiments.scenarios import Scenario
 from abm_fair.history import Metric
@@ -25,6 +33,9 @@ from abm_fair.settings import Settings
 MOST_RUNS = 1_000_000
 _LONGEST_LABEL = 60
 """A fitted policy has dozens of options. Tables leave them out; the manifest keeps them."""
+
+Policies = Sequence[Any] | Mapping[str, Any]
+"""A list of policies, or policies by the labels that they are to have."""
 
 
 class Design(Settings):
@@ -57,26 +68,14 @@ class Plan:
     def of(
         cls,
         scenario: Scenario,
-        policies: Sequence[Any],
+        policies: Policies,
         metrics: Sequence[Any],
         rules: Rulebook | None = None,
         **design: Any,
     ) -> Self:
         if not policies and scenario.policy is None:
             raise InputError(f"{scenario.name} has no policies of its own. Name one to run.")
-        makers, seen = [], Counter[str]()
-        for policy in policies or [scenario.policy]:
-            if isinstance(policy, str) and policy == "default" and scenario.policy:
-                policy = scenario.policy
-            named = anchored(policy, Path()) if isinstance(policy, str) else policy
-            maker = PolicyMaker.of(named, scenario.world.policies)
-            if len(maker.label) > _LONGEST_LABEL:
-                maker = replace(maker, label=f"{maker.label.partition(':')[0]}:...")
-            seen[maker.label] += 1
-            number = seen[maker.label]
-            makers.append(
-                replace(maker, label=f"{maker.label} ({number})") if number > 1 else maker
-            )
+        makers = _labelled(policies or [scenario.policy], scenario)
         functions = [find(m) if isinstance(m, str) else m for m in [*scenario.metrics, *metrics]]
         for metric in functions:
             if not (callable(metric) and hasattr(metric, "__name__")):
@@ -91,14 +90,17 @@ class Plan:
         """Return the plan that wrote a manifest. This imports any code that it names."""
         if manifest["kind"] not in ("run", "compare", "sweep"):
             raise InputError(f"This is the manifest of a {manifest['kind']}, not of a simulation.")
-        for policy in manifest["policies"]:
-            if policy["spec"] is None:
-                raise InputError(
-                    f"The policy {policy['label']} was a Python object. Run its program again."
-                )
+        lost = [
+            name for name in [manifest["scenario"], *manifest["metrics"]] if not can_be_found(name)
+        ]
+        for name in lost + [each["label"] for each in manifest["policies"] if not each["spec"]]:
+            raise InputError(
+                f"{name.rpartition(':')[2]} was a Python object that only its program can make. "
+                "Run that again, or move it to a file of its own and import it."
+            )
         plan = cls.of(
             Scenario.named(manifest["scenario"], manifest["settings"]),
-            [policy["spec"] for policy in manifest["policies"]],
+            {policy["label"]: policy["spec"] for policy in manifest["policies"]},
             manifest["metrics"],
             Rulebook.read(rules["file"]) if (rules := manifest.get("rules")) else None,
             **{key: manifest[key] for key in Design.model_fields},
@@ -143,6 +145,7 @@ class Plan:
             "metrics": metrics,
             "settings": self.scenario.settings.model_dump(mode="json"),
             "unit": world.unit,
+            "adopts": world.adopt is not World.adopt,
             "headlines": list(world.headlines),
             "outcome": outcome
             and {"label": outcome.label, "higher_is_better": outcome.higher_is_better},
@@ -156,3 +159,21 @@ class Plan:
             ],
         }
         return json.loads(json.dumps(manifest, default=str))
+
+
+def _labelled(policies: Policies, scenario: Scenario) -> list[PolicyMaker]:
+    makers, seen = [], Counter[str]()
+    given = policies.items() if isinstance(policies, Mapping) else ((None, p) for p in policies)
+    for chosen, policy in given:
+        if isinstance(policy, str):
+            own = policy == "default" and scenario.policy
+            policy = anchored(own or policy, Path())
+        maker = PolicyMaker.of(policy, scenario.world.policies)
+        short = len(maker.label) <= _LONGEST_LABEL
+        brief = "default" if policy == scenario.policy else f"{maker.label.partition(':')[0]}:..."
+        label = maker.label if short else brief
+        seen[label := label if chosen is None else str(chosen)] += 1
+        makers.append(
+            replace(maker, label=f"{label} ({seen[label]})" if seen[label] > 1 else label)
+        )
+    return makers

@@ -10,7 +10,7 @@ from typing import Any, Self
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from abm_fair.errors import InputError, unknown
-from abm_fair.experiments.references import find, fingerprint, reference_to
+from abm_fair.experiments.references import can_be_found, find, fingerprint, reference_to
 from abm_fair.settings.files import read_value
 
 
@@ -25,12 +25,12 @@ class PolicyMaker:
     fingerprint: str
 
     @classmethod
-    def of(cls, policy: Any, known: Mapping[str, Callable[..., Any]]) -> Self:
+    def of(cls, policy: Any, known: Mapping[str, Any]) -> Self:
         """Take a name with options, a reference to a user's code, or an object."""
         if not isinstance(policy, str):
             named = hasattr(policy, "__qualname__")
             reference = reference_to(policy)
-            findable = named and "<" not in reference and not inspect.ismethod(policy)
+            findable = named and can_be_found(reference) and not inspect.ismethod(policy)
             return cls(
                 getattr(policy, "__name__", type(policy).__name__),
                 policy if inspect.isclass(policy) else partial(deepcopy, policy),
@@ -49,16 +49,28 @@ class PolicyMaker:
             label, maker = policy, known[name]
         else:
             label, maker = ":".join(filter(None, [names[-1], options])), find(name)
-            if not inspect.isclass(maker):
-                if options:
-                    raise InputError(f"The policy {name} takes no options: only a class can.")
-                return cls(label, partial(deepcopy, maker), policy, fingerprint(maker))
+        if not inspect.isclass(maker):
+            if options:
+                raise InputError(f"The policy {name} takes no options: only a class can.")
+            return cls(label, partial(deepcopy, maker), policy, fingerprint(maker))
         make = partial(maker, **_arguments(name, maker, options))
         return cls(label, make, policy, fingerprint(maker))
 
 
-def _arguments(name: str, maker: Callable[..., Any], options: str) -> dict[str, Any]:
-    parameters = dict(inspect.signature(maker, eval_str=True).parameters)
+def options_of(policy: Any) -> dict[str, inspect.Parameter]:
+    """Return the arguments of a policy's class. A function or an object has none."""
+    if not inspect.isclass(policy):
+        return {}
+    return dict(inspect.signature(policy, eval_str=True).parameters)
+
+
+def is_needed(option: inspect.Parameter) -> bool:
+    starred = option.kind in (option.VAR_POSITIONAL, option.VAR_KEYWORD)
+    return option.default is option.empty and not starred
+
+
+def _arguments(name: str, maker: type, options: str) -> dict[str, Any]:
+    parameters = options_of(maker)
     rest = [parameters.pop(key) for key, p in list(parameters.items()) if p.kind is p.VAR_KEYWORD]
     arguments: dict[str, Any] = {}
     for option in filter(str.strip, options.split(",")):
@@ -70,8 +82,7 @@ def _arguments(name: str, maker: Callable[..., Any], options: str) -> dict[str, 
         parameter = parameters[key] if key in parameters else rest[0]
         arguments[key] = _convert(text, parameter, f"Policy {name}, option {key}")
     for key, parameter in parameters.items():
-        needed = parameter.default is parameter.empty and parameter.kind != parameter.VAR_POSITIONAL
-        if needed and key not in arguments:
+        if is_needed(parameter) and key not in arguments:
             raise InputError(f"Policy {name} needs an option, as in {name}:{key}=VALUE.")
     return arguments
 

@@ -3,7 +3,6 @@
 import inspect
 import re
 import sys
-from contextlib import suppress
 from hashlib import sha256
 from importlib import import_module
 from importlib.util import decode_source, module_from_spec, spec_from_file_location
@@ -14,6 +13,7 @@ from typing import Any
 from abm_fair.errors import InputError, unknown
 
 _FROM_FILE = "_abm_fair_user_"
+_SCRIPT = "__main__"
 
 
 def file_of(reference: str) -> str | None:
@@ -62,11 +62,17 @@ def _import_file(path: Path) -> ModuleType:
 
 
 def reference_to(thing: Any) -> str:
-    """Return the name under which a class or function can be found again, if it can be."""
+    """Return the name of a class or function, with its file or module."""
     thing = thing if hasattr(thing, "__qualname__") else type(thing)
     module = sys.modules.get(thing.__module__)
-    place = Path(inspect.getfile(module)).resolve() if module and is_users(module) else None
-    return f"{place or thing.__module__}:{thing.__qualname__}"
+    if module and is_users(module) and thing.__module__ != _SCRIPT:
+        return f"{Path(inspect.getfile(module)).resolve()}:{thing.__qualname__}"
+    return f"{thing.__module__}:{thing.__qualname__}"
+
+
+def can_be_found(reference: str) -> bool:
+    """Tell whether `find` can follow a reference: not into a function, nor into a script."""
+    return "<" not in reference.rpartition(":")[2] and not reference.startswith(f"{_SCRIPT}:")
 
 
 def is_users(module: ModuleType | None) -> bool:
@@ -82,19 +88,35 @@ def is_users(module: ModuleType | None) -> bool:
 def fingerprint(thing: Any) -> str:
     """Return a digest that changes when a user's code, or the state of their object, does."""
     code = thing if hasattr(thing, "__qualname__") else type(thing)
-    parts, module = [code.__qualname__], code.__module__ or ""
-    if not module.startswith("abm_fair."):
-        with suppress(OSError, TypeError):  # Code typed at a prompt has no source.
-            if module.startswith(_FROM_FILE):
-                parts += _sources(Path(inspect.getfile(sys.modules[module])))
-            else:
-                parts.append(inspect.getsource(code))
+    parts, module = [code.__qualname__], sys.modules.get(code.__module__)
+    if code.__module__ == _SCRIPT:  # The rest of a script, such as its `reps`, is free to change.
+        beside = (v for v in vars(module).values() if getattr(v, "__module__", "") == _SCRIPT)
+        parts += map(_source, [code, *filter(_is_code, beside)])
+    elif module and is_users(module):
+        parts += _sources(Path(inspect.getfile(module)))
+    elif not (code.__module__ or "").startswith("abm_fair."):
+        parts.append(_source(code))
     if inspect.isfunction(thing):
         parts.append(repr([cell.cell_contents for cell in thing.__closure__ or ()]))
-        parts.append(repr((thing.__defaults__, thing.__code__.co_consts)))
+        read = [thing.__globals__.get(name) for name in thing.__code__.co_names]
+        parts.append(repr([value for value in read if isinstance(value, int | float | str)]))
+        parts.append(repr(thing.__defaults__))
+        if thing.__name__ == "<lambda>" or code.__module__ == _SCRIPT:  # No text tells these apart.
+            parts.append(repr((thing.__code__.co_code, thing.__code__.co_consts)))
     elif code is not thing:
         parts += [repr(thing), repr(getattr(thing, "__dict__", ""))]
-    return sha256(re.sub(r" at 0x\w+", "", "\n".join(parts)).encode()).hexdigest()[:16]
+    return sha256(re.sub(r" at 0x\w+.*?>", "", "\n".join(parts)).encode()).hexdigest()[:16]
+
+
+def _is_code(value: Any) -> bool:
+    return inspect.isclass(value) or inspect.isfunction(value)
+
+
+def _source(code: Any) -> str:
+    try:
+        return inspect.getsource(code)
+    except (OSError, TypeError):  # Code typed at a prompt has no source.
+        return ""
 
 
 def _sources(path: Path) -> list[str]:

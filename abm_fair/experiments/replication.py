@@ -4,7 +4,7 @@ import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import pandas as pd
 
@@ -85,16 +85,37 @@ class Task:
 
     def run(self, rep: int) -> Finished:
         overseer = Overseer(self.rules) if self.rules else None
-        history, outcome = self.simulate(rep, overseer), self.world.outcome
+        return self.read(self.simulate(rep, overseer), rep, overseer)
+
+    def read(self, history: History, rep: int = 0, overseer: Overseer | None = None) -> Finished:
+        outcome = self.world.outcome
         drawn = self.world.series if self.histories and rep < DRAWN_REPS else {}
         return Finished(
             *measure(history, [*self.world.metrics, *self.metrics]),
-            {title: series(history) for title, series in drawn.items()},
+            {title: _curves(title, series(history)) for title, series in drawn.items()},
             history.start,
             history if self.histories else None,
-            outcome.measure(history) if outcome and self.outcomes else None,
+            _outcomes(outcome.measure(history)) if outcome and self.outcomes else None,
             overseer.findings(history, curves=not rep) if overseer else None,
         )
+
+
+def _curves(title: str, table: Any) -> pd.DataFrame:
+    try:
+        table = pd.DataFrame(table, dtype=float)
+        return table.set_axis(pd.to_numeric(table.index))
+    except (TypeError, ValueError):
+        raise InputError(
+            f"The series {title!r} must give a table of numbers, with a row for each time."
+        ) from None
+
+
+def _outcomes(table: Any) -> pd.DataFrame:
+    if not isinstance(table, pd.DataFrame) or not {"agent", "value"} <= {*table}:
+        raise InputError("The outcome must give a table with the columns agent and value.")
+    if not table["agent"].is_unique:
+        raise InputError("The outcome must give each agent one row.")
+    return table
 
 
 @contextmanager

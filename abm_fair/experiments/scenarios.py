@@ -11,6 +11,7 @@ from typing import Any, Self
 from abm_fair.engine import World
 from abm_fair.errors import InputError, unknown
 from abm_fair.experiments.references import anchored, find, reference_to
+from abm_fair.history import Outcome
 from abm_fair.settings import Settings
 from abm_fair.settings.files import read_toml, to_toml
 
@@ -66,6 +67,10 @@ class Scenario:
     ) -> Self:
         if not (isinstance(world, type) and issubclass(world, World)):
             raise InputError(f"{name} is not a scenario: it must be a subclass of World.")
+        if not isinstance(world.outcome, Outcome | None):
+            raise InputError(
+                f"Write {world.__name__}.outcome as Outcome(label, measure, higher_is_better)."
+            )
         settings = world.Settings.read(values, folder)
         return cls(name, world, settings, next(iter(world.policies), None))
 

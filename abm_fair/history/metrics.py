@@ -51,7 +51,11 @@ class Definition:
     window: str = "the whole run"
     higher_is_better: bool | None = None
     bounds: tuple[float | None, float | None] = (None, None)
-    """The least and most that it can be. No interval is shown beyond them."""
+    """The least and most that it can be, where intervals stop. For a share, 0 and 1."""
+
+    def __post_init__(self) -> None:
+        if self.unit == "share" and self.bounds == (None, None):
+            object.__setattr__(self, "bounds", (0, 1))
 
 
 def defines(definitions: Definition | Mapping[str, Definition]) -> Callable[[M], M]:
@@ -112,6 +116,8 @@ def definitions_table(definitions: Mapping[str, Definition]) -> pd.DataFrame:
 
 
 def _rows(name: str, result: Any, group: str = "all") -> Iterator[Measurement]:
+    if isinstance(result, pd.Series) and not result.index.is_unique:
+        raise InputError(f"The metric {name} gave a group twice. Use groupby for one number each.")
     if isinstance(result, Mapping | pd.Series | pd.DataFrame):
         for key, each in result.items():
             several = isinstance(each, Mapping | pd.Series)

@@ -92,6 +92,8 @@ class History:
         return found
 
     def _is(self, *events: str) -> NDArray[np.bool_]:
+        if not all(isinstance(event, str) for event in events):
+            raise InputError(f"Give each event's name as an argument of its own, not {events!r}.")
         column = self.events["event"].array
         found = np.zeros(len(column), bool)
         for code, name in enumerate(column.categories):

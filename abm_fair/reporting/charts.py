@@ -3,7 +3,7 @@
 Each takes a figure and a tidy table with ``estimate``, ``ci_low`` and ``ci_high``.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import cycle
 from math import ceil
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#3
 """Okabe and Ito's palette, which colour-blind readers can tell apart."""
 GREY = "#8a8f98"
 WIDTH = 9.0
+_MOST_CELLS = 64
 
 STYLE: Any = {
     "figure.figsize": (WIDTH, 3.2),
@@ -62,7 +63,11 @@ def styles(data: pd.DataFrame, by: str | None) -> dict[Any, dict[str, Any]]:
     """Give each value of a column a colour, and a new dash each time that the colours run out."""
     dashes = ("-", "--", ":", "-.")
     looks = cycle({"color": colour, "linestyle": dash} for dash in dashes for colour in COLOURS)
-    return dict(zip(data[by].unique() if by else [None], looks, strict=False))
+    if not by:
+        return {None: next(looks)}
+    present = data[by].unique()  # A categorical keeps its colours from chart to chart.
+    every = dict(zip(getattr(present, "categories", present), looks, strict=False))
+    return {name: every[name] for name in present}
 
 
 def marker(number: int) -> str:
@@ -148,3 +153,26 @@ def dots(
         axes.locator_params(axis="x", nbins=5)
         axes.grid(axis="y", visible=False)
     legend(figure)
+
+
+def cells(
+    figure: "Figure",
+    data: pd.DataFrame,
+    *,
+    x: str,
+    y: str,
+    panel: str,
+    write: Callable[[float], str],
+) -> None:
+    """Draw a map of the estimates, on one scale for all panels, which has zero in the middle."""
+    reach = data["estimate"].abs().max() or 1
+    for axes, part in panels(figure, data, panel, sharey=True):
+        table = part.pivot_table("estimate", y, x, sort=False, dropna=False)
+        axes.pcolormesh(table, cmap="PuOr_r", vmin=-1.6 * reach, vmax=1.6 * reach)
+        for (row, column), value in np.ndenumerate(table) if table.size <= _MOST_CELLS else ():
+            axes.text(column + 0.5, row + 0.5, write(value), ha="center", va="center")
+        axes.set_xticks(np.arange(table.shape[1]) + 0.5, table.columns)
+        axes.set_yticks(np.arange(table.shape[0]) + 0.5, table.index)
+        axes.set(xlabel=x, ylabel=y)
+        axes.label_outer()
+        axes.grid(visible=False)

@@ -34,7 +34,8 @@ def describe(plan: Plan) -> str:
     with task.world(task.settings, policy) as world:
         world.run()
         history, decisions = world.history(), list(world.decisions.values())
-        kinds = {agent.kind: paragraphs(type(agent)) for agent in world.observer.agents}
+        classes = {agent.kind: type(agent) for agent in world.observer.agents}
+    kinds = {kind: [] if each in _ENGINE else paragraphs(each) for kind, each in classes.items()}
     lineage = [paragraphs(each) for each in reversed(task.world.__mro__) if each not in _ENGINE]
     files = ", ".join(f"`{Path(file).name}`" for file in plan.manifest["inputs"])
     _, definitions = measure(history, [*task.world.metrics, *task.metrics])

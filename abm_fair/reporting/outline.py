@@ -1,10 +1,10 @@
 """What a scenario's code says about itself: docstrings, policies' options and settings."""
 
-import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from abm_fair.experiments.policies import options_of
 from abm_fair.settings import Settings
 
 
@@ -13,13 +13,13 @@ def paragraphs(thing: Any) -> list[str]:
     return [" ".join(text.split()) for text in (thing.__doc__ or "").split("\n\n") if text.strip()]
 
 
-def usage(name: str, make: Callable[..., Any]) -> str:
+def usage(name: str, policy: Any) -> str:
     """Write a policy as it is named in a command, with the defaults of its options."""
     options = [
         "NAME=..."
         if p.kind is p.VAR_KEYWORD
         else f"{key}={'...' if p.default is p.empty else p.default}"
-        for key, p in inspect.signature(make).parameters.items()
+        for key, p in options_of(policy).items()
     ]
     return f"{name}:{','.join(options)}" if options else name
 

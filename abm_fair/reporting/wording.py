@@ -55,6 +55,10 @@ def group(name: str) -> str:
     return f"group {name}" if name[:1].isdigit() else name
 
 
+def less(name: str, reference: str) -> str:
+    return f"{group(name)} less {group(reference)}"
+
+
 def setting(value: Any) -> str:
     """Write a setting's value as it would be typed."""
     if not cell(value):

@@ -1,5 +1,6 @@
 """The base class of all settings, and the wording of their errors."""
 
+import re
 import reprlib
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
@@ -50,25 +51,30 @@ class Settings(BaseModel):
         touched = {key.partition(".")[0] for key in changes if "." in key}
         values |= self.model_dump(include=touched)
         for key, value in changes.items():
-            *path, last = key.split(".")
-            table = values
-            for part in path:
-                place = _place(table, part, key)
+            table, (place, rest) = values, _step(values, key, key)
+            while rest:
                 if isinstance(table, dict) and not isinstance(table.get(place), dict | list):
                     if place not in table and table and table is not values:
                         raise unknown(f"name in the setting {key!r}:", place, table)
                     table[place] = {}
                 table = table[place]
-            table[_place(table, last, key)] = deepcopy(value)
+                place, rest = _step(table, rest, key)
+            table[place] = deepcopy(value)
         return self.read(values)
 
 
-def _place(table: Any, part: str, key: str) -> Any:
-    if not isinstance(table, list):
-        return part
-    if not part.isdecimal() or int(part) >= len(table):
-        raise InputError(f"Setting {key!r}: {part!r} is no position in a list of {len(table)}.")
-    return int(part)
+def _step(table: Any, path: str, key: str) -> tuple[Any, str]:
+    """Split the first name off a dotted path. One with a dot of its own is known, or in quotes."""
+    if isinstance(table, list):
+        part, _, rest = path.partition(".")
+        if not part.isdecimal() or int(part) >= len(table):
+            raise InputError(f"Setting {key!r}: {part!r} is no position in a list of {len(table)}.")
+        return int(part), rest
+    if quoted := re.fullmatch(r'"([^"]*)"(?:\.(.*))?', path):
+        return quoted[1], quoted[2] or ""
+    known = [name for name in map(str, table) if f"{path}.".startswith(f"{name}.")]
+    name = max(known, key=len, default=path.partition(".")[0])
+    return name, path[len(name) + 1 :]
 
 
 def _explain(error: ValidationError, cls: type[BaseModel], values: Any) -> InputError:

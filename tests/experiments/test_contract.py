@@ -187,7 +187,7 @@ class HandsItselfOver(Sound):
 
 
 class Peeks(Sound):
-    policies = {"everyone": Everyone, "peeks": lambda: lambda view: view.need > 0.5}
+    policies = {"everyone": Everyone, "peeks": lambda view: view.need > 0.5}
 
 
 class WrongShape(Sound):

@@ -14,7 +14,7 @@ import abm_fair
 from abm_fair.experiments.parcels import pack
 from abm_fair.experiments.plan import Plan
 from abm_fair.experiments.scenarios import Scenario
-from abm_fair.reporting.summaries import method
+from abm_fair.reporting.simulation.summaries import method
 
 MINE = """
 import os, signal, time

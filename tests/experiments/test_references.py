@@ -1,4 +1,6 @@
+import runpy
 import sys
+from importlib import import_module
 
 import pytest
 
@@ -16,4 +18,42 @@ def test_a_users_file_imports_those_beside_it_and_a_change_there_is_noticed(tmp_
     assert str(tmp_path) not in sys.path
     (tmp_path / "cut_offs.py").write_text("LEAST = 0")
     with pytest.raises(abm_fair.InputError, match="code changed"):
+        abm_fair.repeat(tmp_path / "out")
+
+
+WORLD = """
+from abm_fair.engine import Agent, World
+
+class Teller(Agent):
+    speed = 1
+
+class Bank(World):
+    end, policies = 1, {"any": len}
+    def build(self): Teller(self, "teller", speed=Teller.speed)
+"""
+
+
+def test_an_imported_class_is_repeated_and_an_edit_beside_it_is_noticed(tmp_path, monkeypatch):
+    (file := tmp_path / "my_bank.py").write_text(WORLD)
+    monkeypatch.syspath_prepend(tmp_path)
+    bank, options = import_module("my_bank").Bank, {"out": tmp_path / "out", "report": False}
+    abm_fair.run(bank, **options)
+    assert list(abm_fair.repeat(tmp_path / "out").agents.speed) == [1]
+    file.write_text(WORLD.replace("speed = 1", "speed = 2"))
+    with pytest.raises(abm_fair.InputError, match="other code"):
+        abm_fair.run(bank, reps=2, **options)
+    del sys.modules["my_bank"]
+
+
+def test_a_script_may_change_its_calls_but_not_its_classes(tmp_path, monkeypatch):
+    def run(text, reps):
+        call = f"abm_fair.run(Bank, reps={reps}, out={str(tmp_path / 'out')!r}, report=False)"
+        (script := tmp_path / f"script{reps}.py").write_text(f"import abm_fair{text}{call}")
+        runpy.run_path(str(script), run_name="__main__")
+
+    run(WORLD, 1)
+    run(WORLD, 2)
+    with pytest.raises(abm_fair.InputError, match="other code"):
+        run(WORLD.replace("speed = 1", "speed = 2"), 3)
+    with pytest.raises(abm_fair.InputError, match="Bank was a Python object"):
         abm_fair.repeat(tmp_path / "out")

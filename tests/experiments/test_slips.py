@@ -8,8 +8,9 @@ import pytest
 
 import abm_fair
 from abm_fair import InputError
-from abm_fair.engine import World
-from abm_fair.history import trajectories
+from abm_fair.engine import Agent, World
+from abm_fair.history import Outcome, trajectories
+from abm_fair.models.pipeline import Pipeline
 from abm_fair.settings import Settings
 
 run = partial(abm_fair.run, "lending", settings={"steps": 50}, histories=False)
@@ -21,6 +22,22 @@ def profit(history):
 
 def length(history):
     return history.end
+
+
+def world(**parts):
+    return type("Mine", (World,), {"end": 5, "build": lambda self: None} | parts)
+
+
+def never_yields(self):
+    agent = Agent(self, "hasty")
+    while True:
+        agent.wait(1)
+
+
+class Careless(Pipeline):
+    def receive(self, case):
+        super().receive(case)
+        case.close("done")
 
 
 @pytest.mark.parametrize(
@@ -41,9 +58,17 @@ def length(history):
         (lambda: abm_fair.sweep("lending", ["term"]), r"\{setting: \[values\]\}"),
         (lambda: abm_fair.sweep("lending", {"policy": ["max-util"]}), "repeat --policy"),
         (lambda: trajectories.transitions(run(), "score", 5), r"results.history\(\)"),
+        (lambda: run(metrics=[lambda h: h.first(["a", "b"])]), "an argument of its own"),
+        (lambda: run(metrics=[lambda h: pd.Series([1, 2], ["a", "a"])]), "a group twice"),
+        (lambda: abm_fair.run(world(outcome=length), length), r"Mine.outcome as Outcome\("),
+        (lambda: abm_fair.check(world(series={"S": length}), length), "'S' must give a table"),
+        (lambda: abm_fair.check(world(outcome=Outcome("", length, True)), length), "and value"),
+        (lambda: abm_fair.run(world(build=never_yields), length), "Write `yield`"),
+        (lambda: abm_fair.run(Careless, settings={"days": 5}), "closed twice. Withdraw"),
     ],
 )
-def test_a_slip_names_its_mend(slip, message):
+def test_a_slip_names_its_mend(slip, message, monkeypatch):
+    monkeypatch.setattr("abm_fair.engine.agent._MOST_DUE", 1000)
     with pytest.raises(InputError, match=message):
         slip()
 
@@ -104,3 +129,10 @@ def test_a_function_needs_no_module():
 
     loose.__module__ = None
     assert run(metrics=loose).metrics.value.iloc[-1] == 7
+
+
+def test_a_setting_called_warm_up_reaches_the_history_and_a_function_is_a_named_policy():
+    class Late(Settings):
+        warm_up: float = 2
+
+    assert abm_fair.run(world(Settings=Late, policies={"any": length})).history().warm_up == 2

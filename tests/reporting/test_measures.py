@@ -8,13 +8,13 @@ import pytest
 
 import abm_fair
 from abm_fair.engine import Agent, Decision, Number, World
-from abm_fair.history import Definition, defines
+from abm_fair.history import Definition, Noted, defines
 from abm_fair.settings import Settings
 
 
 @defines(
     {
-        "won_*": Definition("share won {}", unit="share", among="{} bids", bounds=(0, 1)),
+        "won_*": Definition("share won {}", unit="share", among="{} bids"),
         "ready": Definition("day ready", unit="date"),
         "cost": Definition("cost", higher_is_better=False),
     }
@@ -77,7 +77,7 @@ def test_shares_are_percentages_and_times_are_dates(results, tmp_path):
         "Day ready: 12 Jan 2030 (9 Jan 2030 to 14 Jan 2030).",
     ]
     plan = page.headline[-1].data
-    assert list(plan.iloc[0]) == ["ready", "all", "11 Jan 2030", "12 Jan 2030", "12 Jan 2030"]
+    assert list(plan.iloc[0]) == ["ready", "all", "11 Jan 2030", "12 Jan 2030", "13 Jan 2030"]
 
 
 def test_the_folder_defines_every_metric(results, tmp_path):
@@ -96,11 +96,11 @@ def test_a_comparison_says_when_an_effect_reverses():
 
 def test_a_sweep_says_where_policies_and_the_worst_group_change_places():
     swept = abm_fair.sweep(Auction, {"price": [6, 2, 3, 4, 5]}, [flat, dearer], reps=2)
-    said = [text for text in swept.page().findings if " below " in text]
-    assert said == [
-        "Cost: higher for flat below price=3, and for dearer above it.",
-        "Cost (under flat): higher for west below price=4.50, and for east above it.",
-        "Cost (under dearer): higher for west below price=4.50, and for east above it.",
+    assert swept.page().findings[:2] == [
+        "Cost: higher for flat at price=2, but for dearer at 4. "
+        "On a straight line, they change places at 3.",
+        "Cost (under flat): higher for west at price=4, but for east at 5. "
+        "On a straight line, they change places at 4.50.",
     ]
 
 
@@ -133,3 +133,39 @@ def test_the_frontier_leaves_out_a_policy_that_is_worse_on_both_counts():
     [chart] = [chart for chart in page.charts if chart.title.startswith("The frontier")]
     assert list(chart.data.estimate) == [0, 2, 1]
     assert list(chart.data.query("on_frontier").policy) == ["flat", "dearer"]
+
+
+def test_a_date_that_some_runs_did_not_reach_is_no_forecast():
+    @defines(Definition("day calm", unit="date"))
+    def calm(history):
+        return Noted(history.end, "not yet") if history.agents.rep[0] else 4
+
+    page = abm_fair.run(Auction, flat, reps=3, metrics=[calm], histories=False).page()
+    assert page.findings[-1] == "Day calm: 9 Jan 2030 or later."
+    assert list(page.headline[-1].data.iloc[0][2:]) == ["5 Jan 2030", *["not by 11 Jan 2030"] * 2]
+
+
+def test_a_gap_that_reverses_is_told_with_its_sign():
+    @defines(Definition("pay"))
+    def pay(history):
+        return {"east": history.agents.bid[0], "west": 2}
+
+    page = abm_fair.compare(Auction, {"old": flat, "new": dearer}, reps=2, metrics=[pay]).page()
+    assert (
+        "The gap in pay (east less west), under new: -1 against 1, a change of -2." in page.findings
+    )
+
+
+def test_a_grid_of_two_settings_is_mapped_and_its_policies_are_paired():
+    swept = abm_fair.sweep(Auction, {"price": [1, 2], "days": [5, 9]}, [flat, dearer], reps=2)
+    [chart] = [chart for chart in swept.page().charts if chart.title == "Cost, mapped"]
+    assert [text.get_text() for text in chart.figure().axes[0].texts] == ["7", "5", "7", "5"]
+    changes = swept.differences().query("metric == 'cost' and group == 'all'")
+    assert list(changes.estimate) == [price * (price - 3) for price in changes.price]
+
+
+def test_a_takeover_says_that_earlier_decisions_stand():
+    assert (
+        "decisions stand"
+        in abm_fair.compare(Auction, [flat, dearer], takeover=1, reps=1).page().caveats[0]
+    )

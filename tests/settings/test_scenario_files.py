@@ -1,4 +1,5 @@
 import pytest
+from toys import one_stage
 
 from abm_fair import InputError
 from abm_fair.experiments.scenarios import Scenario, installed
@@ -113,3 +114,11 @@ def test_a_bad_file_is_named(tmp_path, text, message):
 def test_valid_utf_8_is_never_read_as_something_else(tmp_path, label):
     (tmp_path / "a.toml").write_text(f'label = "{label}"', encoding="utf-8")
     assert Scenario.of(tmp_path / "a.toml").settings.label == label
+
+
+@pytest.mark.parametrize("name", ["St. Mary", '"St. Mary"', "St", "0101.10"])
+def test_a_name_with_a_dot_can_be_in_a_dotted_key(name):
+    districts = {each: {"incidents_per_day": 1} for each in ("St", "St. Mary", "0101.10")}
+    city = Scenario.of("pipeline").changed(one_stage(1, 9) | {"districts": districts})
+    changed = city.changed({f"districts.{name}.sites": 77}).settings.districts
+    assert [key for key, each in changed.items() if each.sites == 77] == [name.strip('"')]

@@ -1,14 +1,13 @@
 """The whole contract, tested under each of several policies."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from abm_fair.engine import HiddenTruthError
 from abm_fair.experiments.contract import conservation, luck, secrecy
 from abm_fair.experiments.contract.witness import watched
 from abm_fair.experiments.replication import Task
 from abm_fair.history import History
-from abm_fair.history.metrics import measure
 
 
 @dataclass
@@ -46,6 +45,7 @@ def examine(tasks: Sequence[Task]) -> dict[str, Clause]:
         try:
             with watched(task) as witness:
                 history = witness.world.history()
+                replace(task, outcomes=True).read(history)  # Fail here, not after a long run.
                 clauses["conservation"].test(conservation.vanished(witness, history))
                 clauses["secrecy"].test(secrecy.leaks(witness, task.policy.label))
                 clauses["shapes"].test(secrecy.misfits(witness))
@@ -59,8 +59,6 @@ def examine(tasks: Sequence[Task]) -> dict[str, Clause]:
     if not tasks[0].world.endings:
         clauses["conservation"].limit = "With the world's `endings` named, this test is stricter."
     _test_luck(ran, clauses["seed"], clauses["luck"])
-    for task, history, _ in ran:  # A metric that fails should do so here, not after a long run.
-        measure(history, [*task.world.metrics, *task.metrics])
     return clauses
 
 

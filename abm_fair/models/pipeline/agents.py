@@ -4,6 +4,8 @@ from math import inf
 from typing import TYPE_CHECKING, Any
 
 from abm_fair.engine import Agent, Slots, Staff, Steps
+from abm_fair.errors import InputError, unknown
+from abm_fair.models.pipeline.readings.cases import ENDINGS
 
 if TYPE_CHECKING:
     from abm_fair.models.pipeline.model import Pipeline
@@ -84,6 +86,10 @@ class Incident(Agent):
 
     def close(self, outcome: str, by: Agent | None = None) -> None:
         """End the case as ``done``, ``declined`` or ``dropped``."""
+        if self.closed < inf and self.declined_by is None:
+            raise InputError(f"{self.name} is closed twice. Withdraw a waiting case to close it.")
+        if outcome not in ENDINGS:
+            raise unknown("ending", outcome, ENDINGS)
         self.closed = self.world.clock.now
         self.mark(outcome, by)
 

@@ -118,10 +118,8 @@ class Pipeline(World):
             desk.follow_policy()
 
     def history(self) -> History:
-        """Return everything recorded so far, with the warm-up and the stages."""
-        return replace(
-            super().history(), warm_up=self.settings.warm_up, stages=self.settings.milestones
-        )
+        """Return everything recorded so far, with the stages."""
+        return replace(super().history(), stages=self.settings.milestones)
 
     def _declare_decisions(self) -> None:
         settings = self.settings

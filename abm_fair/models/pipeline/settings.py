@@ -57,7 +57,8 @@ class PipelineSettings(Settings):
     roads: list[Road] = []
     """The travel graph, as [{ between = ["site-North-1", "site-North-2"], takes = "5 min" }]."""
     storms: list[Storm] = []
-    """Bursts of extra incidents, as [{ on = 2025-08-04, lasts = 2, incidents = 900 }]."""
+    """Bursts of extra incidents, as [{ on = 2025-08-04, lasts = 2, incidents = 900 }]. A storm may
+    also name its `districts` and its `category`."""
     replay: Replay | None = None
     """Real reports in place of random incidents, as { file = "log.csv", time = "Created" }."""
     districts: dict[str, District] = {}

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from abm_fair.experiments.experiment import Experiment
-from abm_fair.experiments.intervals import gaps, summarise
+from abm_fair.experiments.gaps import widest
+from abm_fair.experiments.intervals import summarise
 from abm_fair.reporting import charts
-from abm_fair.reporting.measures import Measure
 from abm_fair.reporting.page import Chart
+from abm_fair.reporting.simulation.measures import Measure
 from abm_fair.reporting.wording import spoken
 
 if TYPE_CHECKING:
@@ -25,8 +26,9 @@ def frontier(results: Experiment, leading: list[Measure]) -> list[Chart]:
     """Set the first total that has a better side against each gap, or else each other total."""
     signed = {each.metric: each for each in leading if each.higher_is_better is not None}
     metrics = results.metrics[results.metrics["metric"].isin([each.metric for each in leading])]
+    spans = widest(metrics, per_policy=True).query("widest_in == policy").assign(group=None)
     table = summarise(
-        pd.concat([metrics, gaps(metrics).assign(group=None)]), ["policy", "metric", "group"]
+        pd.concat([metrics.assign(picked_from=1), spans]), ["policy", "metric", "group"]
     )
     table = table.dropna(subset="estimate").drop(columns=["n", "note"])
     totals = table[(table["group"] == "all") & table["metric"].isin(signed)]
@@ -46,7 +48,7 @@ def frontier(results: Experiment, leading: list[Measure]) -> list[Chart]:
     across = {each.metric: each for each in leading}
 
     def draw(figure: "Figure", data: pd.DataFrame) -> None:
-        _draw(figure, data, "gap in " if are_gaps.any() else "")
+        _draw(figure, data, "widest gap in " if are_gaps.any() else "")
         for axes, metric in zip(figure.axes, data["metric"].unique(), strict=True):
             across[metric].mark(axes.xaxis, change=are_gaps.any())
         utility.mark(figure.axes[0].yaxis)

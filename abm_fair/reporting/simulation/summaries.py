@@ -1,6 +1,6 @@
 """What the reports on runs, comparisons and sweeps have in common."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,12 +9,15 @@ import pandas as pd
 from abm_fair.experiments.conduct import too_wide
 from abm_fair.experiments.experiment import Experiment, runs_finished
 from abm_fair.reporting import charts
-from abm_fair.reporting.measures import Measure, time_of
+from abm_fair.reporting.explorer import explorer
 from abm_fair.reporting.page import Chart, Section, Table
+from abm_fair.reporting.simulation.measures import Measure, time_of
 from abm_fair.reporting.wording import cell, count, group, sentence, spoken, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+WIDEST = "A gap is between the two groups that lie furthest apart. Its interval allows for that."
 
 _MOST_GROUPS = 30
 _MOST_PANELS = 18
@@ -62,8 +65,13 @@ def written(
     table: pd.DataFrame, measures: Mapping[str, Measure], change: bool = False
 ) -> pd.DataFrame:
     """Add ``text``: each row's estimate and interval, as a level or a change of its metric."""
-    writers = {metric: each.change if change else each.level for metric, each in measures.items()}
-    return table.assign(text=[with_interval(r, writers[r.metric]) for r in table.itertuples()])
+    texts = [
+        with_interval(row, measures[row.metric].change)
+        if change
+        else measures[row.metric].said(row)
+        for row in table.itertuples()
+    ]
+    return table.assign(text=texts)
 
 
 def wide(table: pd.DataFrame, rows: list[str], columns: str) -> pd.DataFrame:
@@ -97,11 +105,27 @@ def spreads(results: Experiment, measures: Mapping[str, Measure], by: list[str])
     rows = results.metrics[results.metrics["metric"].isin(dated)].dropna(subset="value")
     if rows.empty or len(results.reps) < 2:
         return []
-    values = rows.groupby(["metric", *by, "group"], sort=False, dropna=False)["value"]
-    ranks = {"early": 0.1, "middle": 0.5, "late": 0.9}
-    table = pd.DataFrame({name: values.quantile(rank) for name, rank in ranks.items()})
-    caption = "Eight in ten replications fall between the early date and the late one."
-    return [Table("Dates to plan for", table.map(measures[dated[0]].level).reset_index(), caption)]
+    level, keys = measures[dated[0]].level, ["metric", *by, "group"]
+    rows = rows.assign(unreached=rows["note"].notna()).sort_values(["unreached", "value"])
+    rows["date"] = rows["unreached"].map({True: "not by ", False: ""}) + rows["value"].map(level)
+    dates = rows.groupby(keys, dropna=False)["date"]
+    table = dates.agg(
+        early=lambda each: each.iloc[len(each) // 10],
+        middle=lambda each: each.iloc[len(each) // 2],
+        late=lambda each: each.iloc[-1 - len(each) // 10],
+    )
+    caption = "At least eight in ten replications fall between the early date and the late one."
+    return [Table("Dates to plan for", table.reset_index(), caption)]
+
+
+def timelines(
+    results: Experiment, fates: pd.Series | None = None
+) -> Callable[[], dict[str, Any] | None] | None:
+    """Return `Page.explorer` for the first replication, under each policy."""
+    if not results.manifest["histories"]:
+        return None
+    rep = results.reps[0]
+    return lambda: explorer({p: results.history(rep, p) for p in results.policies}, fates)
 
 
 def method(results: Experiment) -> Section:

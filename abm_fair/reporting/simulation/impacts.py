@@ -1,13 +1,18 @@
 """Who gains and who loses in a comparison: its findings, table and charts."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from abm_fair.experiments.experiment import Experiment
+from abm_fair.experiments.individuals import COUPLING
 from abm_fair.reporting import charts
-from abm_fair.reporting.page import Chart, Table
+from abm_fair.reporting.page import Chart, Page, Section, Table
+from abm_fair.reporting.simulation.summaries import timelines
 from abm_fair.reporting.wording import (
     count,
     group,
@@ -24,7 +29,30 @@ if TYPE_CHECKING:
 _MOST_GROUPS = 30
 
 
-def winners(policy: str, baseline: str, impact: pd.DataFrame, label: str) -> Iterator[str]:
+def with_individuals(
+    page: Page, results: Experiment, individuals: pd.DataFrame, impact: pd.DataFrame
+) -> Page:
+    """Put what happened to individuals at the head of a comparison's report."""
+    (baseline, *others), label = results.policies, results.manifest["outcome"]["label"]
+    table, drawn = _table(impact, label), _charts(individuals, impact, label, results.policies)
+    shown = individuals[
+        (individuals["rep"] == results.reps[0]) & (individuals["policy"] == others[0])
+    ]
+    fates = shown.set_index("agent")["verdict"].map(spoken) + f" under {others[0]}"
+    return replace(
+        page,
+        findings=[
+            *(t for p in others for t in _winners(p, baseline, impact, label)),
+            *page.findings,
+        ],
+        caveats=[*page.caveats, COUPLING],
+        sections=[Section("Who gains and who loses", [*drawn, table]), *page.sections],
+        headline=[*page.headline, table],
+        explorer=timelines(results, fates),
+    )
+
+
+def _winners(policy: str, baseline: str, impact: pd.DataFrame, label: str) -> Iterator[str]:
     rows = impact[impact["policy"] == policy]
     total: Any = {row.measure: row for row in rows[rows["by"] == "all"].itertuples()}
     if not total or not total["people"].estimate:
@@ -38,18 +66,11 @@ def winners(policy: str, baseline: str, impact: pd.DataFrame, label: str) -> Ite
         ]
     ]
     yield f"In {label}, under {policy} instead of {baseline}: {clauses[0]}; {clauses[1]}."
-    harmed = rows[(rows["measure"] == "share_harmed") & (rows["by"] != "all")]
-    for by, groups in harmed.dropna(subset="estimate").groupby("by", sort=False):
-        ranked = list(groups.sort_values("estimate").itertuples())
-        if ranked[-1].estimate > ranked[0].estimate:
-            least, most = (
-                f"{group(row.group)}, at {with_interval(row, percent)}"
-                for row in (ranked[0], ranked[-1])
-            )
-            text = f"losses are commonest for {most}, and rarest for {least}"
-            noise = ", but the intervals overlap" if ranked[-1].ci_low < ranked[0].ci_high else ""
-            yield sentence(f"{_by(by)}{text}{noise}.")
-    yield from _levelling_down(rows[(rows["measure"] == "mean_gain") & (rows["by"] != "all")])
+    grouped, several = rows[rows["by"] != "all"], impact["policy"].nunique() > 1
+    if not several:
+        yield from _most_and_least_harmed(grouped[grouped["measure"] == "share_harmed"])
+    for text in _levelling_down(grouped[grouped["measure"] == "mean_gain"]):
+        yield sentence(f"under {policy}, {text}" if several else text)
     alone = total["only_baseline"].estimate, total["only_policy"].estimate
     if any(alone):
         yield (
@@ -58,11 +79,23 @@ def winners(policy: str, baseline: str, impact: pd.DataFrame, label: str) -> Ite
         )
 
 
+def _most_and_least_harmed(shares: pd.DataFrame) -> Iterator[str]:
+    for by, groups in shares.dropna(subset="estimate").groupby("by", sort=False):
+        ranked = list(groups.sort_values("estimate").itertuples())
+        least, most = ranked[0], ranked[-1]
+        if most.estimate > least.estimate:
+            low, high = (f"{group(r.group)}, at {with_interval(r, percent)}" for r in (least, most))
+            noise = ", but the intervals overlap" if most.ci_low < least.ci_high else ""
+            yield sentence(
+                f"{_by(by)}losses are commonest for {high}, and rarest for {low}{noise}."
+            )
+
+
 def _levelling_down(mean_gains: pd.DataFrame) -> Iterator[str]:
     for by, groups in mean_gains.dropna(subset="estimate").groupby("by", sort=False):
         if len(groups) > 1 and (groups["estimate"] < 0).all():
             noise = "" if (groups["ci_high"] < 0).all() else ", though that may be noise for some"
-            yield sentence(f"{_by(by)}every group is worse off on average{noise}.")
+            yield f"{_by(by)}every group is worse off on average{noise}."
             return
 
 
@@ -74,7 +107,7 @@ def _who(by: str, name: str) -> str:
     return "everyone" if by == "all" else name if by in name else f"{spoken(by)} {name}"
 
 
-def impact_table(impact: pd.DataFrame, label: str) -> Table:
+def _table(impact: pd.DataFrame, label: str) -> Table:
     columns = {
         "share_gaining": ("gain", percent),
         "share_harmed": ("lose", percent),
@@ -96,7 +129,9 @@ def impact_table(impact: pd.DataFrame, label: str) -> Table:
     return Table("Individuals", table, f"In {label}. People are counted per replication.")
 
 
-def impact_charts(individuals: pd.DataFrame, impact: pd.DataFrame, label: str) -> list[Chart]:
+def _charts(
+    individuals: pd.DataFrame, impact: pd.DataFrame, label: str, policies: list[str]
+) -> list[Chart]:
     shares = impact[impact["measure"].isin(["share_gaining", "share_harmed"])]
     shares = shares[shares.groupby("by")["group"].transform("nunique") <= _MOST_GROUPS]
     gains = individuals.dropna(subset="gain")
@@ -105,7 +140,8 @@ def impact_charts(individuals: pd.DataFrame, impact: pd.DataFrame, label: str) -
     ranks = np.linspace(0, 1, 201)
     spread = gains.groupby("policy", sort=False)["gain"].quantile(ranks, "nearest")
     spread = spread.rename_axis(["policy", "rank"]).rename("estimate").reset_index()
-    spread = spread.assign(ci_low=np.nan, ci_high=np.nan)
+    colours = pd.CategoricalDtype(policies)  # As in the charts that have the baseline too.
+    spread = spread.astype({"policy": colours}).assign(ci_low=np.nan, ci_high=np.nan)
 
     def draw_spread(figure: "Figure", data: pd.DataFrame) -> None:
         charts.lines(
@@ -113,7 +149,7 @@ def impact_charts(individuals: pd.DataFrame, impact: pd.DataFrame, label: str) -
             data.assign(rank=100 * data["rank"]),
             x="rank",
             x_label="Individuals, from the worst hit to the best served (%)",
-            y_label=f"Improvement in {label}",
+            y_label=fill(f"Improvement in {label}", 32),
             line="policy",
         )
         figure.axes[0].axhline(0, color=charts.GREY, linewidth=1)

@@ -3,12 +3,11 @@
 import pandas as pd
 
 from abm_fair.experiments.experiment import Experiment
-from abm_fair.reporting import summaries
-from abm_fair.reporting.curves import over_time
-from abm_fair.reporting.explorer import explorer
-from abm_fair.reporting.measures import Measure, headlines, measures
 from abm_fair.reporting.page import Chart, Page, Section, Table
-from abm_fair.reporting.wording import group, sentence, with_interval
+from abm_fair.reporting.simulation import summaries
+from abm_fair.reporting.simulation.curves import over_time
+from abm_fair.reporting.simulation.measures import Measure, headlines, measures
+from abm_fair.reporting.wording import group, sentence
 
 
 def run_page(results: Experiment) -> Page:
@@ -35,9 +34,7 @@ def run_page(results: Experiment) -> Page:
         summaries.caveats(results),
         [Section("Metrics", [*tables, *parts]), over_time(results), summaries.method(results)],
         headline=tables,
-        explorer=(lambda: explorer({policy: results.history(results.reps[0])}))
-        if results.manifest["histories"]
-        else None,
+        explorer=summaries.timelines(results),
     )
 
 
@@ -45,7 +42,7 @@ def _finding(measure: Measure, rows: pd.DataFrame) -> str:
     defined = rows.dropna(subset="estimate").sort_values("estimate")
     if defined.empty:
         return sentence(f"{measure.label}: undefined, as {rows['note'].iloc[0]}.")
-    said = {row.group: with_interval(row, measure.level) for row in defined.itertuples()}
+    said = {row.group: measure.said(row) for row in defined.itertuples()}
     parts = [said.pop("all")] if "all" in said else []
     groups = [f"{text} for {group(name)}" for name, text in said.items()]
     if len(groups) > 1:

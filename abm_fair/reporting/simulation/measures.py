@@ -3,12 +3,12 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from abm_fair.experiments.experiment import Experiment, definitions_of, start_of
-from abm_fair.reporting.wording import number, sentence
+from abm_fair.reporting.wording import number, sentence, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.axis import Axis
@@ -32,6 +32,12 @@ class Measure:
             return f"{date.day} {date:%b %Y}"
         return self.change(value) + ("%" if self.unit == "share" and math.isfinite(value) else "")
 
+    def said(self, row: Any) -> str:
+        """Write a summary's level with its interval. A date with a note is only a lower bound."""
+        if self.start is not None and pd.notna(row.note) and pd.notna(row.estimate):
+            return f"{self.level(row.estimate)} or later"
+        return with_interval(row, self.level)
+
     def change(self, value: float) -> str:
         """Write a difference of two levels, in `change_unit`."""
         return number(100 * value if self.unit == "share" else value)
@@ -53,6 +59,7 @@ class Measure:
         elif self.start is not None and not change:
             axis.set_major_formatter(lambda time, _: self.level(time).rpartition(" ")[0])
             axis.set_label_text("Date")
+            axis.get_major_locator().set_params(integer=True, min_n_ticks=1)  # type: ignore[call-arg]
 
 
 def time_of(results: Experiment) -> Measure:

@@ -7,34 +7,37 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from abm_fair.experiments.crossings import crossings
-from abm_fair.experiments.experiment import Experiment
+from abm_fair.experiments.experiment import Experiment, varied
 from abm_fair.experiments.intervals import summarise
 from abm_fair.experiments.replication import DRAWN_REPS
 from abm_fair.reporting import charts
-from abm_fair.reporting.measures import time_of
 from abm_fair.reporting.page import Chart, Section
-from abm_fair.reporting.wording import group, with_interval
+from abm_fair.reporting.simulation.measures import time_of
+from abm_fair.reporting.wording import group, settings, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_MOST_ARMS = 4
+
 
 def over_time(results: Experiment) -> Section:
-    """Draw each series under each policy, and then each policy's paired change from the first."""
+    """Draw each series in each arm, and in a comparison each policy's change from the first."""
     drawn, time = min(len(results.reps), DRAWN_REPS), time_of(results)
     caption = f"Mean of {drawn} replications, with its 95% interval." if drawn > 1 else ""
-    baseline, parts = results.policies[0], []
+    arms, parts = len(results.policies) * len(results.manifest["points"]), []
+    swept = results.manifest["kind"] == "sweep"
+    if swept and arms > _MOST_ARMS:
+        return Section("Over time", [])
     for title, rows in _series(results).groupby("series", sort=False):
-        changes = _changes(rows, baseline)
-        changes["policy"] = (
-            "change" if len(results.policies) == 2 else changes["policy"] + ": change"
-        )
+        changes = _changes(rows.iloc[:0] if swept else rows, results.policies[0])
+        changes["policy"] = "change" if arms == 2 else changes["policy"] + ": change"
         table = summarise(pd.concat([rows, changes]), ["policy", "line", "time"])
         if time.start is not None:
             table["date"] = time.start + pd.to_timedelta(table["time"], "D").dt.round("min")
         draw = partial(
             _draw,
-            policies=len(results.policies),
+            arms=arms,
             span=(rows["value"].min(), rows["value"].max()),
             unit=time.unit,
             y_label=str(title).partition(",")[0],
@@ -59,6 +62,9 @@ def reversals(results: Experiment) -> Iterator[str]:
 
 def _series(results: Experiment) -> pd.DataFrame:
     rows = results.series()
+    if "point" in rows:  # A sweep's panels are named for their settings too.
+        points = varied(results.manifest).apply(settings, axis=1).take(rows["point"]).to_numpy()
+        rows["policy"] = points + (", " + rows["policy"] if len(results.policies) > 1 else "")
     grouped = rows["series"].astype("str").str.endswith("by group")
     return rows.assign(line=rows["line"].mask(grouped, rows["line"].map(group)))
 
@@ -73,20 +79,20 @@ def _changes(series: pd.DataFrame, baseline: str) -> pd.DataFrame:
 def _draw(
     figure: "Figure",
     data: pd.DataFrame,
-    policies: int,
+    arms: int,
     span: tuple[float, float],
     unit: str,
     y_label: str,
 ) -> None:
     """Keep the levels' axis to what any replication reached: a band from a few goes far beyond."""
     x, x_label = ("date", "") if "date" in data else ("time", f"Time ({unit})")
-    panel = "policy" if policies > 1 else None
+    panel = "policy" if arms > 1 else None
     charts.lines(
         figure, data, x=x, x_label=x_label, y_label=y_label, line="line", panel=panel, share_y=False
     )
-    levels, margin = figure.axes[:policies], 0.05 * (span[1] - span[0])
+    levels, margin = figure.axes[:arms], 0.05 * (span[1] - span[0])
     lows, highs = zip(*(axes.get_ylim() for axes in levels), strict=True)
     for axes in levels if margin > 0 else ():
         axes.set_ylim(max(min(lows), span[0] - margin), min(max(highs), span[1] + margin))
-    for axes in figure.axes[policies:]:
+    for axes in figure.axes[arms:]:
         axes.axhline(0, color=charts.GREY, linewidth=1)

@@ -6,7 +6,7 @@ from itertools import combinations
 import pandas as pd
 
 from abm_fair.experiments.crossings import crossings
-from abm_fair.reporting.measures import Measure
+from abm_fair.reporting.simulation.measures import Measure
 from abm_fair.reporting.wording import group, sentence, settings, with_interval
 
 
@@ -29,8 +29,9 @@ def flips(measure: Measure, metrics: pd.DataFrame, keys: list[str]) -> Iterator[
         for policy, groups in part[~total].groupby("policy", sort=False):
             values = _values(groups, x, "group").rename(columns=group)
             means = values.groupby(x).mean().dropna(how="all")
+            under = f"under {policy}" if rows["policy"].nunique() > 1 else ""
             worst = means.idxmin(axis=1) if measure.higher_is_better else means.idxmax(axis=1)
-            yield from _turns(measure, values, list(worst.unique()), [held, f"under {policy}"])
+            yield from _turns(measure, values, list(worst.unique()), [held, under])
 
 
 def _values(rows: pd.DataFrame, x: str, rival: str) -> pd.DataFrame:
@@ -44,7 +45,8 @@ def _turns(
     for one, other in combinations(rivals, 2):
         for crossing in crossings((values[one] - values[other]).unstack("rep")):
             below, above = (other, one) if crossing.rising else (one, other)
+            key, (low, high) = values.index.names[0].rpartition(".")[2], crossing.between
             yield sentence(
-                f"{measure.label}{place}: higher for {below} below {values.index.names[0]}="
-                f"{with_interval(crossing)}, and for {above} above it."
+                f"{measure.label}{place}: higher for {below} at {key}={low:g}, but for {above} at "
+                f"{high:g}. On a straight line, they change places at {with_interval(crossing)}."
             )

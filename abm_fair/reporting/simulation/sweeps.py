@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from math import prod
 from typing import TYPE_CHECKING, Any
@@ -9,38 +10,42 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from abm_fair.experiments.experiment import Experiment, definitions_of, varied
-from abm_fair.experiments.intervals import gaps, summarise, within_bounds
-from abm_fair.reporting import charts, summaries
-from abm_fair.reporting.flips import flips
-from abm_fair.reporting.measures import Measure, headlines, measures
+from abm_fair.experiments.gaps import widest
+from abm_fair.experiments.intervals import summarise, within_bounds
+from abm_fair.reporting import charts
 from abm_fair.reporting.page import Chart, Page, Section, Table
+from abm_fair.reporting.simulation import summaries
+from abm_fair.reporting.simulation.curves import over_time
+from abm_fair.reporting.simulation.flips import flips
+from abm_fair.reporting.simulation.measures import Measure, headlines, measures
 from abm_fair.reporting.wording import (
     count,
     group,
+    less,
     sentence,
     setting,
     settings,
-    with_interval,
 )
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_PANELS = {"all": "In all", "gap": "Gap: highest group less lowest"}
+_TOTAL = "In all"
 _MOST_GROUPS = 12
 _MOST_PANELS = 6
-_MOST_FLIPS = 4
+_MOST_FLIPS = 2
+_MOST_SAID = 6
 
 
 def sweep_page(results: Experiment) -> Page:
     points = varied(results.manifest).apply(_for_an_axis)
     keys, every, leading = list(points), measures(results), headlines(results)
-    metrics = results.metrics[["point", "policy", "rep", "metric", "group", "value"]]
+    metrics = results.metrics[["point", "policy", "rep", "metric", "group", "value", "note"]]
     metrics = metrics[metrics["metric"].isin([measure.metric for measure in leading])]
     by = ["point", "policy", "metric", "group"]
     levels = within_bounds(summarise(metrics, by), definitions_of(results))
-    spans = summarise(gaps(metrics), by)
-    spans["ci_low"] = spans["ci_low"].clip(lower=0)
+    spans = summarise(widest(metrics), [*by, "reference"])
+    spans["group"] = [*map(less, spans["group"], spans.pop("reference"))]
     table = pd.concat(
         [
             summaries.written(levels, every).assign(measure=levels["group"].where(_total(levels))),
@@ -56,14 +61,20 @@ def sweep_page(results: Experiment) -> Page:
         rows = table[table["metric"] == measure.metric]
         findings += islice(_extremes(measure, rows, keys), 1 if findings else 2)
         turns += flips(measure, metrics.join(points, on="point"), keys) if grid else ()
-        drawn += _charts(measure, rows, keys, grid)
+        moves = rows.groupby("group")["estimate"].nunique().max() > 1
+        drawn += _charts(measure, rows, keys, grid) if moves else ()
+    said = [*turns[:_MOST_FLIPS], *findings, *turns[_MOST_FLIPS:]]
     tables = [_every_point(table, points), *summaries.spreads(results, every, [*keys, "policy"])]
     return Page(
         sentence(f"{summaries.name_of(results)} over {', '.join(keys)}"),
         f"{summaries.subtitle(results)} The same luck at {count(len(points), 'point')}.",
-        [*findings, *turns[:_MOST_FLIPS]],
+        said[:_MOST_SAID],
         summaries.caveats(results),
-        [Section("Results", [*drawn, *turns[_MOST_FLIPS:], *tables]), summaries.method(results)],
+        [
+            Section("Results", [*drawn, *said[_MOST_SAID:], *tables]),
+            over_time(results),
+            summaries.method(results),
+        ],
         tables,
     )
 
@@ -88,13 +99,12 @@ def _extremes(measure: Measure, rows: pd.DataFrame, keys: list[str]) -> Iterator
     table = f"{keys[0].rpartition('.')[0]}." if len(keys) == 1 else ""  # The title has it.
     worst = _always_worst(measure, rows)
     for name, part in rows.dropna(subset="estimate").groupby("measure", sort=False):
-        what, write, unit = measure.label, measure.level, ""
+        what, unit = measure.label, ""
         if name == "gap":
-            what, write = f"gap between groups in {what}", measure.change
-            unit = measure.change_suffix
+            what, unit = f"gap in {what} ({part['group'].iloc[0]})", measure.change_suffix
         ends = part.sort_values("estimate", kind="stable").iloc[[0, -1]]
         low, high = (
-            f"{with_interval(row, write)}{unit} at {settings(row[keys]).removeprefix(table)}"
+            f"{row['text']}{unit} at {settings(row[keys]).removeprefix(table)}"
             + (f" under {row['policy']}" if rows["policy"].nunique() > 1 else "")
             for _, row in ends.iterrows()
         )
@@ -102,7 +112,7 @@ def _extremes(measure: Measure, rows: pd.DataFrame, keys: list[str]) -> Iterator
             yield sentence(f"{what}: from {low} to {high}.{worst}")
             worst = ""
         elif name != "gap" or ends["estimate"].any():
-            yield sentence(f"{what}: {write(ends['estimate'].iloc[0])}{unit} at every point.")
+            yield sentence(f"{what}: {ends['text'].iloc[0]}{unit} at every point.")
 
 
 def _always_worst(measure: Measure, rows: pd.DataFrame) -> str:
@@ -120,17 +130,28 @@ def _charts(measure: Measure, rows: pd.DataFrame, keys: list[str], grid: bool) -
     arms = [", ".join(filter(None, [*r[policy], settings(r[others])])) for _, r in rows.iterrows()]
     rows = rows.assign(arm=arms).drop(columns=["note", "text"])
     whole, groups = rows.dropna(subset="measure"), rows[rows["measure"].isna()]
+    titles = ("Gap: " + whole["group"]).mask(_total(whole), _TOTAL)
     caption = "Means with 95% intervals."
     for x in (keys[:1] if grid else keys) if len(whole) else ():
         yield Chart(
             title if grid else f"{title}, against {x}",
-            whole.assign(measure=whole["measure"].map(_PANELS)).drop(columns="group"),
+            whole.assign(measure=titles).drop(columns="group"),
             _Lines(measure, x, "arm", "measure", grid),
-            f"{caption} A gap is taken within each replication, so noise adds to it.",
+            f"{caption} {summaries.WIDEST}",
         )
+    if grid and len(keys) == 2 and len(whole):
+        last = whole[titles == titles.iloc[-1]].drop(columns=["measure", "arm"])
+        what = f"{titles.iloc[-1]}. The CSV file has the intervals."
+        yield Chart(f"{title}, mapped", last, partial(_map, keys=keys, measure=measure), what)
     if grid and 1 < groups["group"].nunique() <= _MOST_GROUPS and len(set(arms)) <= _MOST_PANELS:
         data = groups.assign(group=groups["group"].map(group)).drop(columns="measure")
         yield Chart(f"{title}, by group", data, _Lines(measure, keys[0], "group", "arm"), caption)
+
+
+def _map(figure: "Figure", data: pd.DataFrame, keys: list[str], measure: Measure) -> None:
+    write = measure.level if _total(data).all() else measure.change
+    data = data.assign(**{key: data[key].map(setting) for key in keys})
+    charts.cells(figure, data, x=keys[0], y=keys[1], panel="policy", write=write)
 
 
 @dataclass(frozen=True)
@@ -150,4 +171,4 @@ class _Lines:
         look |= {"line": self.line, "panel": self.panel, "share_y": self.panel == "arm"}
         charts.lines(figure, data, x=self.x, x_label=self.x, y_label="", **look)
         for axes in figure.axes:
-            self.measure.mark(axes.yaxis, change=axes.get_title("left") == _PANELS["gap"])
+            self.measure.mark(axes.yaxis, change=axes.get_title("left").startswith("Gap: "))
