@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from abm_fair.errors import InputError, unknown
@@ -125,15 +126,9 @@ class Experiment:
         return pd.concat(found, ignore_index=True)
 
     def series(self) -> pd.DataFrame:
-        """Return the scenario's curves over time: ``policy, rep, series, line, time, value``."""
+        """Return the scenario's curves over time: ``policy, rep, series, time, line, value``."""
         parts = [
-            labelled(
-                table.rename(columns=str)
-                .rename_axis(index="time", columns="line")
-                .melt(ignore_index=False)
-                .reset_index(),
-                self._labels(key) | {"series": title},
-            )
+            pd.DataFrame(self._labels(key) | {"series": title} | _unstacked(table))
             for key, replication in self._replications.items()
             if key[1] < DRAWN_REPS
             for title, table in replication.series.items()
@@ -176,6 +171,12 @@ class Experiment:
             return table
         values = varied(self.manifest).take(table["point"]).set_axis(table.index)
         return pd.concat([table[["point"]], values, table.drop(columns="point")], axis=1)
+
+
+def _unstacked(curves: pd.DataFrame) -> dict[str, Any]:
+    times, lines = curves.index.to_numpy(float), curves.columns.to_numpy(str)
+    values = curves.to_numpy(float).ravel("F")
+    return {"time": np.tile(times, len(lines)), "line": lines.repeat(len(times)), "value": values}
 
 
 def varied(manifest: Mapping[str, Any]) -> pd.DataFrame:

@@ -31,6 +31,7 @@ _CSV = (
     "individuals.csv",
     "verdicts.csv",
 )
+_PARTS = ("metrics", "definitions", "series", "start", "history", "findings", "columns")
 _SPAN = ("end", "warm_up", "stages", "unit")
 _MAY_DIFFER = ("format", "versions", "reps", "precision", "files")
 
@@ -80,7 +81,7 @@ class Saved:
 
     @property
     def findings(self) -> Findings | None:
-        saved = self._receipt().get("findings")
+        saved = self._receipt()["findings"]
         return Findings.read(saved) if saved else None
 
     def write(self, replication: Replication, labels: Mapping[str, Any]) -> None:
@@ -110,8 +111,9 @@ class Saved:
 
     def _receipt(self) -> dict[str, Any]:
         try:
-            return json.loads(self.path(_RECEIPTS).read_bytes())
-        except ValueError:
+            receipt = json.loads(self.path(_RECEIPTS).read_bytes())
+            return {part: receipt[part] for part in _PARTS}
+        except (ValueError, KeyError, TypeError):
             raise self._damaged(_RECEIPTS) from None
 
     def _table(self, name: str, receipt: Mapping[str, Any]) -> pd.DataFrame:
