@@ -60,9 +60,17 @@ class Audit(Output):
 
     def history(self, log: str | PathLike[str]) -> History:
         """Read a log as this audit read its own. An audit does not keep the cases."""
+        return self._read(log).history
+
+    def _read(self, log: str | PathLike[str] | None) -> Log:
         if self._about["simulated"]:
             raise InputError("This audit is of a simulation. Its cases are in the run's folder.")
-        return read_log(log, self._options).history
+        if log is None:
+            raise InputError(
+                f"An audit does not keep the cases. This one is of {self._about['source']}: "
+                "give that file with --log FILE."
+            )
+        return read_log(log, self._options)
 
     @classmethod
     def _open(cls, folder: Path, manifest: Mapping[str, Any]) -> Self:
@@ -73,7 +81,8 @@ class Audit(Output):
 
     def page(self) -> Page:
         """Return the findings, figures and tables of the report."""
-        return audit_page(self.tables, self._about, self._sample)
+        about = {**self._about, "target": self._options.horizon}
+        return audit_page(self.tables, about, self._sample)
 
     def _write(self, folder: Path) -> None:
         """An earlier audit's files all go, since they may show what this one withholds."""
@@ -114,6 +123,16 @@ def audit(source: Source, *, config: str | PathLike[str] | None = None, **option
         tables["outlines"] = read_outlines(used, list(pd.concat(parts["areas"])["area"].unique()))
     tables = {name: tables[name] for name in _TABLES if len(tables.get(name, ()))}
     return Audit(tables, used, about, sample(cases) if real and not used.withhold else None)
+
+
+def history_with(case: str, found: Audit, log: Path | None) -> History:
+    """Return the history of an audited log, unless every row of this case was set aside."""
+    read = found._read(log)
+    aside = read.set_aside
+    if aside is not None and case in aside.index and case not in read.history.agents["agent"].array:
+        why = "; ".join(aside[[case]].unique())
+        raise InputError(f"{case} is in the log, but the audit set it aside: {why}.")
+    return read.history
 
 
 def _simulated(source: Any, options: LogOptions) -> Iterator[tuple[dict[str, Any], Log]]:

@@ -4,13 +4,16 @@ import numpy as np
 import pandas as pd
 
 from abm_fair.auditing.cases import Cases, Numbers
+from abm_fair.auditing.dependence import BLOCKS, margin, with_and_without
 
+_MEASURE = "restricted_wait"
+_FEWEST_CASES = 10
 _ACROSS = 30
 _PERIODS = (1, 7, 14, 28, 91, 182, 365)
 
 
 def by_period(cases: Cases, days: Numbers) -> pd.DataFrame:
-    """Return ``group, began, n, estimate``. A period goes by its first date, or else day."""
+    """Return ``group, began, measure, n, estimate``. A period goes by its first date or day."""
     history, followed = cases.history, cases.followed(cases.stages[0])
     if not followed.any():
         return pd.DataFrame()
@@ -22,34 +25,49 @@ def by_period(cases: Cases, days: Numbers) -> pd.DataFrame:
     means = table.groupby(["group", "began"])["days"].agg(n="size", estimate="mean").reset_index()
     if history.start is not None:
         means["began"] = history.dates(means["began"]).dt.strftime("%Y-%m-%d")
+    means.insert(2, "measure", _MEASURE)
     return means.astype({"group": "str"})
 
 
 def by_area(cases: Cases, days: Numbers) -> pd.DataFrame:
-    """Return ``area, n, estimate``: the mean of `days` in each area."""
+    """Return the mean of `days` in each ``area``."""
     if not cases.question.area:
         return pd.DataFrame()
-    table = pd.DataFrame({"area": cases.attribute(cases.question.area), "days": days})
-    groups = table[cases.followed(cases.stages[0])].groupby("area")["days"]
-    return groups.agg(n="size", estimate="mean").reset_index().astype({"area": "str"})
+    areas = pd.DataFrame({"area": cases.attribute(cases.question.area).array})
+    return _means(cases, days, areas[cases.followed(cases.stages[0])]).astype({"area": "str"})
 
 
 def by_square(cases: Cases, days: Numbers) -> pd.DataFrame:
-    """Return ``x, y, side, n, estimate`` on a grid. Points far from all the others are left out."""
+    """Return the same by ``x, y, side`` of a grid, without points far from all the others."""
     if not {"x", "y"} <= {*cases.history.agents}:
         return pd.DataFrame()
-    points = pd.DataFrame({axis: cases.attribute(axis) for axis in "xy"})
-    points = points.assign(days=days)[cases.followed(cases.stages[0])].dropna()
+    points = pd.DataFrame({axis: cases.attribute(axis).array for axis in "xy"})
+    points = points[cases.followed(cases.stages[0])].dropna()
     if points.empty:
         return pd.DataFrame()
-    low, high = (
-        points[["x", "y"]].quantile(end, interpolation="nearest") for end in (0.005, 0.995)
-    )
+    low, high = (points.quantile(end, interpolation="nearest") for end in (0.005, 0.995))
     reach = (high - low).max() or 1.0
-    near = (points[["x", "y"]] - (low + high) / 2).abs().max(axis=1) <= reach
+    near = (points - (low + high) / 2).abs().max(axis=1) <= reach
     side = reach / np.clip(np.sqrt(len(points) / 10), 5, _ACROSS).round()
-    if (points[["x", "y"]] % 1 == 0).all(axis=None):
+    if (points % 1 == 0).all(axis=None):
         side = np.ceil(side)
-    squares = [(points[axis][near] / side).round() * side for axis in "xy"]
-    table = points["days"][near].groupby(squares).agg(n="size", estimate="mean")
-    return table.reset_index().assign(side=side)[["x", "y", "side", "n", "estimate"]]
+    return _means(cases, days, ((points[near] / side).round() * side).assign(side=side))
+
+
+def _means(cases: Cases, days: Numbers, places: pd.DataFrame) -> pd.DataFrame:
+    """Return each place's mean and its jackknife interval, given the places of some cases."""
+    places = places.dropna()
+    groups = places.groupby(list(places))
+    table = groups.size().rename("n").reset_index()
+    cell = cases.blocks[places.index] * len(table) + groups.ngroup().to_numpy()
+    sums, sizes = (
+        with_and_without(np.bincount(cell, each, BLOCKS * len(table)).reshape(BLOCKS, -1))
+        for each in (days[places.index], None)
+    )
+    with np.errstate(invalid="ignore"):
+        means = sums / sizes
+    half = np.where(table["n"] >= _FEWEST_CASES, margin(means), np.nan)
+    low, high = (np.clip(means[0] + each, 0, cases.question.horizon) for each in (-half, half))
+    why = pd.Series("the cases are too few, or too close in time, for an interval", table.index)
+    table.insert(places.shape[1], "measure", _MEASURE)
+    return table.assign(estimate=means[0], ci_low=low, ci_high=high, note=why[np.isnan(half)])

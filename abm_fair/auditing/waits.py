@@ -75,7 +75,8 @@ def waits(cases: Cases, burden: Numbers) -> tuple[pd.DataFrame, pd.DataFrame]:
         drawn = np.unique(np.searchsorted(grid, _drawn(days, horizon)).clip(None, len(grid) - 1))
         for group, own in cases.by_group:
             where = {"stage": stage, "group": group}
-            curve = _Curve(grid, cell[own], fate[own], days[own], cases.blocks[own])
+            seen = np.round(cases.end - began[own], 9).max(initial=-1)
+            curve = _Curve(grid, cell[own], fate[own], days[own], cases.blocks[own], seen)
             rows += [where | row for row in curve.measures(horizon)]
             curves.append(curve.points(drawn[grid[drawn] <= horizon]).assign(**where))
     followed = cases.followed(cases.stages[0])
@@ -103,9 +104,15 @@ def _drawn(days: Numbers, horizon: float) -> Numbers:
 
 
 class _Curve:
-    """One group's shares that reached a stage and that left, whole and without each block."""
+    """One group's shares that reached a stage and that left, whole and without each block.
 
-    def __init__(self, grid: Numbers, cell: Codes, fate: Codes, days: Numbers, blocks: Codes):
+    They are known for as long as the oldest case was `seen`, whether or not it still waited. If
+    the longest wait is an open case's, the share that is `unsettled` after it widens intervals.
+    """
+
+    def __init__(
+        self, grid: Numbers, cell: Codes, fate: Codes, days: Numbers, blocks: Codes, seen: float
+    ):
         shape = BLOCKS, 3, len(grid)
         counts: Any = np.bincount(
             np.ravel_multi_index((blocks, fate, cell), shape), None, np.prod(shape)
@@ -116,7 +123,8 @@ class _Curve:
         waiting = np.cumprod(1 - hazard.sum(axis=1), axis=1)
         before = np.hstack([np.ones((len(waiting), 1)), waiting[:, :-1]])
         self.steps = hazard * before[:, None]
-        self.known = (grid <= days.max(initial=-1)) | (waiting[0] < 1e-12)
+        self.known = (grid <= seen) | (waiting[0] < 1e-12)
+        self.longest, self.unsettled = days.max(initial=0), waiting[0, -1]
         self.grid, self.size, self.ages = grid, len(cell), days[fate == _WAITING]
         served = fate == _REACHED
         sums = np.bincount(cell[served], days[served], len(grid))
@@ -125,7 +133,9 @@ class _Curve:
 
     def _band(self, steps: Numbers) -> Numbers:
         shares = steps.cumsum(axis=1).clip(0, 1)
-        return np.where(self.known, [shares[0], *share_interval(shares, self.size)], np.nan)
+        low, high = share_interval(shares, self.size)
+        high = np.minimum(high + self.unsettled * (self.grid > self.longest), 1)
+        return np.where(self.known, [shares[0], low, high], np.nan)
 
     def points(self, places: Codes) -> pd.DataFrame:
         table = pd.DataFrame(self.reached[:, places].T, columns=["estimate", "ci_low", "ci_high"])
@@ -144,7 +154,8 @@ class _Curve:
         medians = np.where(halfway.any(axis=1), self.grid[halfway.argmax(axis=1)], np.nan)
         yield row("median", medians if halfway[0].any() else [np.nan] * 3, "not reached")
         means = horizon - self.steps[:, 0, : end + 1] @ (horizon - self.when[: end + 1])
-        band = (means[0] + np.array([0, -1, 1]) * margin(means)).clip(0, horizon)
+        unseen = self.unsettled * max(0, horizon - self.longest)
+        band = (means[0] + np.array([0, -margin(means) - unseen, margin(means)])).clip(0, horizon)
         yield row("restricted_mean", band if self.known[end] else [np.nan] * 3, short)
         age = np.median(self.ages) if len(self.ages) else np.nan
         yield row("open_age", [age, np.nan, np.nan], "no case is open", len(self.ages))

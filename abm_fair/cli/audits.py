@@ -19,12 +19,15 @@ Features = Annotated[
     list[str] | None,
     Option("--feature", metavar="COLUMN", help="Predict risk from this too. Repeatable."),
 ]
-NoPrediction = Annotated[
-    bool | None, Option("--no-predicted-risk", help="Predict no risk for unrated cases.")
+PredictRisk = Annotated[
+    bool | None,
+    Option(
+        "--predicted-risk/--no-predicted-risk", help="Predict unrated cases' risk. Default: yes."
+    ),
 ]
 DaysOff = Annotated[
     list[str] | None,
-    Option("--day-off", metavar="DAY", help="Count working days: skip Sat, a date... Repeatable."),
+    Option("--day-off", metavar="DAY", help="Working days: skip Sat,Sun or a date. Repeatable."),
 ]
 Horizon = Annotated[
     str | None,
@@ -42,7 +45,7 @@ def audit(
     log: dict[str, Any],
     baseline: Baseline = None,
     features: Features = None,
-    no_prediction: NoPrediction = None,
+    predict_risk: PredictRisk = None,
     days_off: DaysOff = None,
     horizon: Horizon = None,
     map: Map = None,
@@ -61,7 +64,7 @@ def audit(
             **log,
             baseline=baseline,
             features=features,
-            predict_risk=False if no_prediction else None,
+            predict_risk=predict_risk,
             days_off=days_off,
             horizon=horizon,
             map=map,

@@ -37,6 +37,11 @@ class Account:
             reasons = "; ".join(f"{why} ({size:,})" for why, size in aside) or "it has no data rows"
             raise InputError(" ".join([f"No row of {name} is left to use: {reasons}.", *hints]))
 
+    def reasons(self) -> pd.Series:
+        """Return, by row, why each was set aside."""
+        aside = [pd.Series(why, rows) for fate, why, rows in self._entries if fate == SET_ASIDE]
+        return pd.concat(aside) if aside else pd.Series(dtype="str")
+
     def table(self, groups: pd.Series) -> pd.DataFrame:
         """Return ``fate, reason, group, rows``, given each row's group."""
         parts = []

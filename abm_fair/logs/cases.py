@@ -17,6 +17,7 @@ from abm_fair.logs.attributes import attribute_name, read_attributes
 from abm_fair.logs.options import LogOptions
 from abm_fair.logs.ratings import rating_stage
 from abm_fair.logs.rows import BEGAN, DECLINED, filter_rows, open_log, read_times
+from abm_fair.logs.slips import require_order
 from abm_fair.logs.spelling import tidy
 
 _DAY = pd.Timedelta(days=1)
@@ -34,6 +35,8 @@ class Log:
     options: LogOptions
     """The options, with those that the kind of file or the preset supplied."""
     warnings: Sequence[str]
+    set_aside: pd.Series | None = None
+    """Why rows were set aside, by their ids as written. None if rows have no ids."""
 
 
 def read_log(path: str | PathLike[str], options: LogOptions, attributes: Sequence[str] = ()) -> Log:
@@ -74,9 +77,12 @@ def read_log(path: str | PathLike[str], options: LogOptions, attributes: Sequenc
     if len(kept) < len(dates):
         dates, agents, names = dates.iloc[kept], agents.iloc[kept], names.take(kept)
     history = _history(dates.mask(dates > end), agents, names if options.id else None, end)
+    require_order(history)
     if not options.as_of:
         warnings += _stray_end(history)
-    return Log(history, account.table(groups), options, warnings)
+    aside = account.reasons().sort_index()
+    by_id = aside.set_axis(table.text(options.id).reindex(aside.index)) if options.id else None
+    return Log(history, account.table(groups), options, warnings, by_id)
 
 
 def _rated_by(end: pd.Timestamp, dates: pd.DataFrame, risk: pd.Series) -> pd.Series:

@@ -7,9 +7,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from abm_fair.history import HIDDEN
+from abm_fair.logs.overrides import override
 from abm_fair.settings import Days, Settings
 from abm_fair.settings.files import read_toml
 
@@ -24,6 +25,13 @@ DecimalMark = Literal["point", "comma"]
 
 def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float | date) else value
+
+
+def _parted(value: Any) -> Any:
+    """Read ``Sat,Sun`` as two days."""
+    if not isinstance(days := _listed(value), list | tuple):
+        return days
+    return [day for each in days for day in (each.split(",") if isinstance(each, str) else [each])]
 
 
 def _day(value: Any) -> Any:
@@ -104,7 +112,7 @@ class LogOptions(Settings):
     """day-first or month-first, where no date in the file settles it."""
     decimal: DecimalMark | None = None
     """point or comma, where no number in a column settles it."""
-    days_off: Annotated[list[DayOff], BeforeValidator(_listed)] = []
+    days_off: Annotated[list[DayOff], BeforeValidator(_parted)] = []
     """Count working days, by leaving these out, as ["Sat", "Sun", 2025-12-25]."""
     horizon: Annotated[Days, Field(gt=0, le=36_500)] | None = None
     """Days for which each case is followed. Default: 90, or less if the log is short."""
@@ -112,15 +120,23 @@ class LogOptions(Settings):
     """A GeoJSON file of the areas' outlines."""
     withhold: Annotated[int, Field(ge=0)] = 0
     """Show no single case and no figure on fewer cases than this, and round all other figures."""
+    _given: Mapping[str, Any] = PrivateAttr({})
 
     @classmethod
     def gather(cls, config: str | PathLike[str] | None, given: Mapping[str, Any]) -> Self:
-        """Read a TOML file, if there is one, with the `given` options in place of its own."""
+        """Read a TOML file, if there is one, and `override` it with the `given` options."""
         values = read_toml(Path(config)) if config else {}
         for name in _FILES:
             if config and isinstance(values.get(name), str):
                 values[name] = Path(config).parent / Path(values[name]).expanduser()
-        return cls.read(values | {key: each for key, each in given.items() if each is not None})
+        given = {key: each for key, each in given.items() if each is not None}
+        options = cls.read(override(values, given))
+        options._given = given
+        return options
+
+    def was_given(self, key: str, column: str) -> bool:
+        """Tell whether a filter on a column came with this command, and not from a file."""
+        return column in self._given.get(key, ())
 
     def seen_from(self, folder: Path) -> Self:
         """Return a copy to be saved in a folder, which names files from there."""
@@ -134,8 +150,10 @@ class LogOptions(Settings):
 
     def with_defaults(self, **defaults: Any) -> Self:
         """Return a copy with these values for the options that are still empty."""
-        empty = {name: value for name, value in defaults.items() if not getattr(self, name)}
-        return self.read(self.model_dump() | empty)
+        own = {key: each for key, each in self.model_dump().items() if each or key not in defaults}
+        options = self.read(override(defaults, own))
+        options._given = self._given
+        return options
 
     @property
     def by_number(self) -> bool:

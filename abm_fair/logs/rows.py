@@ -14,6 +14,7 @@ from abm_fair.logs.attributes import POINTS
 from abm_fair.logs.dates import is_placeholder, read_dates
 from abm_fair.logs.formats import suffix
 from abm_fair.logs.options import LogOptions
+from abm_fair.logs.slips import unmatched
 from abm_fair.logs.spelling import column_key
 from abm_fair.logs.suggestions import suggest
 from abm_fair.logs.tables import Table, read_table
@@ -73,13 +74,7 @@ def filter_values(table: Table, options: LogOptions, account: Account) -> list[s
     for column, values in options.drop.items():
         for value in values:
             account.set_aside(table.holds(column, [value]), f"{column} is {value or 'empty'}")
-    return [
-        f"--{flag} matches no row. {unknown(column, value, table.labels(column).cat.categories)}"
-        for flag in ("keep", "drop", "declined")
-        for column, values in getattr(options, flag).items()
-        for value in values
-        if not table.holds(column, [value]).any()
-    ]
+    return list(unmatched(table, options))
 
 
 def read_times(

@@ -12,6 +12,7 @@ from abm_fair.logs.attributes import attribute_name
 from abm_fair.logs.cases import Log, outside_period
 from abm_fair.logs.options import LogOptions
 from abm_fair.logs.rows import filter_values
+from abm_fair.logs.slips import require_order
 from abm_fair.logs.tables import Table
 
 _FOR_FILES = (
@@ -51,6 +52,7 @@ def as_log(history: History, options: LogOptions) -> Log:
     account.require_some("the history", warnings)
     account.use(groups.notna(), "one for each case")
     kept = _of_cases(history, first.index[account.left(first.index)], options, end)
+    require_order(kept)
     return Log(_as_read(kept, options), account.table(groups), options, warnings)
 
 

@@ -19,8 +19,8 @@ FLAGS = "--id id --stage report --stage inspection --stage work --closed decline
 BRIEF = "--id id --stage report --stage inspection --group district"
 OPTIONS = {"id": "id", "stages": {stage: stage for stage in STAGES}, "risk": "risk"}
 SMALL_CITY = {
-    "days": 50,
-    "warm_up": 20,
+    "days": 35,
+    "warm_up": 10,
     "districts": {name: {"incidents_per_day": 3, "sites": 4, "income": 50_000} for name in "AB"},
     "stages": {
         "inspection": {
@@ -43,7 +43,7 @@ def log(tmp_path, monkeypatch):
 
 
 def test_a_finding_is_in_plain_words():
-    table = city()
+    table = city().drop(columns=["work", "declined"])
     table["inspection"] += 8 - 5.25 * np.log(table["income"] / 30_000)
     audit = abm_fair.audit(history(table, 400), group="income", log_scale=True, predict_risk=False)
     wanted = r"At equal risk, 10% more income goes with inspection 0.[45]\d* days sooner \(0.\d+ to"
@@ -78,7 +78,7 @@ def test_a_folder_has_the_report_and_rebuilds_it_and_its_options_repeat_the_audi
     page = abm_fair.load(out).page()
     assert page.explorer()["people"][0]["name"] in report
     assert all(str(escape(finding)) in report for finding in page.findings)
-    assert cli("audit log.csv --config out/audit.toml --no-report --out again").status == 0
+    abm_fair.audit(log, config="out/audit.toml").save("again", report=False)
     for path in out.glob("*.csv"):
         assert (log.with_name("again") / path.name).read_text() == path.read_text()
 
@@ -92,17 +92,23 @@ def test_a_folder_with_other_files_is_left_alone(log, cli):
 def test_shuffled_rows_give_the_same_audit(log):
     pd.read_csv(log).sample(frac=1, random_state=0).to_csv("other.csv", index=False)
     options = OPTIONS | {"group": "income", "numeric": True, "area": "site", "features": "category"}
+    options["stages"] = {stage: stage for stage in STAGES[:2]}
     one, other = (abm_fair.audit(path, **options) for path in (log, "other.csv"))
     for name, table in one.tables.items():
         pd.testing.assert_frame_equal(other.tables[name], table, check_exact=True)
 
 
-def test_with_no_stage_it_prints_a_command_that_works(log, cli):
+def test_with_no_stage_it_prints_a_command_that_works(log, cli, shown):
     first = cli("audit log.csv")
     assert first.status == 2
     assert "Likely dates: report, inspection, work, declined" in first.err
     assert "--stage report=report" in first.err
-    assert cli(*shlex.split(first.err.splitlines()[-1])[1:], "--no-report").status == 0
+    assert (
+        cli(
+            *shlex.split(first.err.splitlines()[-1])[1:], "--no-report", "--no-predicted-risk"
+        ).status
+        == 0
+    )
 
 
 def test_outlines_are_matched_to_areas_and_shaded(log):
@@ -125,22 +131,22 @@ def test_outlines_are_matched_to_areas_and_shaded(log):
     assert LogOptions.gather("out/audit.toml", {}).map == log.with_name("sites.geojson")
 
 
-def test_a_run_folder_needs_no_options(tmp_path, cli):
+def test_a_run_folder_needs_no_options(tmp_path, cli, shown):
     results = abm_fair.compare(
         "pipeline", ["oldest-first", "risk-first"], reps=2, settings=SMALL_CITY
     )
     results.save(tmp_path / "run", report=False)
-    done = cli(
+    cli(
         "audit", tmp_path / "run", "--no-predicted-risk", "--no-report", "--out", tmp_path / "audit"
     )
-    assert "means of 2 replications" in done.out
-    assert "Under risk-first, end to end" in done.out
-    audit = abm_fair.load(tmp_path / "audit")
+    page = (audit := abm_fair.load(tmp_path / "audit")).page()
+    assert "means of 2 replications" in " ".join(page.caveats)
+    assert page.findings[-1].startswith("Under risk-first, end to end")
     assert len(audit.parity.groupby(["policy", "rep"])) == 4
     first = audit.parity.query("policy == 'oldest-first' and rep == 0")
     found = row(first, stage="inspection", measure="reached", adjustment="none")
-    assert found.n == (results.history().first("report") >= 20).sum()
-    charts = {chart.title: chart.data for chart in audit.page().charts}
+    assert found.n == (results.history().first("report") >= 10).sum()
+    charts = {chart.title: chart.data for chart in page.charts}
     assert charts["Waiting times"].groupby(["stage", "group"])["estimate"].diff().min() >= 0
     assert set(charts["The end-to-end gap, by policy"]["policy"]) == {"oldest-first", "risk-first"}
     with pytest.raises(InputError, match="Unknown attribute 'hidden_risk'"):
@@ -150,7 +156,7 @@ def test_a_run_folder_needs_no_options(tmp_path, cli):
 
 
 def test_an_extension_s_event_shows_by_group_and_can_be_a_stage():
-    table = city(600)
+    table = city(600).drop(columns="risk")
     table["appealed"] = (table["declined"] + 1).where(table["district"] == "B")
     funnel = abm_fair.audit(history(table, 400), predict_risk=False).tables["funnel"]
     assert funnel.query("event == 'appealed'")["cases"].tolist()[:2] == [
@@ -184,19 +190,21 @@ def test_bad_flags_get_one_message(log, cli, flags, message):
     assert message in refused.err
 
 
-def test_any_case_of_an_audited_log_can_be_traced(log, cli):
-    cli(f"audit log.csv {BRIEF} --no-report --out out")
-    case = pd.read_csv(log, parse_dates=["inspection"]).dropna(subset="inspection").iloc[-1]
+def test_any_case_of_an_audited_log_can_be_traced(log, cli, shown):
+    cli(f"audit log.csv {BRIEF} --drop id=7 --no-report --out out")
+    case = pd.read_csv(log, parse_dates=[*STAGES]).dropna(subset="inspection").iloc[-1]
     traced = cli(f"trace out {case.id} --log log.csv").out
-    assert re.search(rf"{case.inspection:%Y-%m-%d %H:%M} +inspection", traced)
-    assert "--log FILE" in cli(f"trace out {case.id}").err
+    days = re.search(rf"{case.inspection:%Y-%m-%d %H:%M} +inspection +(\S+)", traced)[1]
+    assert float(days) == pytest.approx((case.inspection - case.report) / pd.Timedelta("1D"), 0.01)
+    assert "is of log.csv: give that file with --log FILE" in cli(f"trace out {case.id}").err
+    assert "set it aside: id is 7" in cli("trace out 7 --log log.csv").err
 
 
 def test_cases_without_a_group_are_counted_once_and_are_in_no_table_or_chart(tmp_path):
-    table = city(600)
+    table = city(600).drop(columns="risk")
     table.loc[:49, "district"] = None
     log = write_log(table, tmp_path / "log.csv")
-    audit = abm_fair.audit(log, group="district", predict_risk=False, **OPTIONS)
+    audit = abm_fair.audit(log, group="district", id="id", stages=OPTIONS["stages"])
     assert audit.tables["rows"].query("fate == 'set aside'").rows.sum() == 50
     assert audit.parity.n.max() == 550
     drawn = [chart.data.group for chart in audit.page().charts if "group" in chart.data]

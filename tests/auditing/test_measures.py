@@ -35,6 +35,22 @@ def test_waits_by_hand_with_one_declined_and_one_open():
     assert b.at["within_30", "ci_high"] > 0.5
 
 
+def test_cases_that_ended_were_followed_too_though_the_longest_wait_is_an_open_case_s():
+    table = pd.DataFrame(
+        {
+            "report": [0, 0, 0, 80, 0.0],
+            "inspection": [2, NAN, 10, NAN, 1],
+            "declined": [NAN, 3, NAN, NAN, NAN],
+            "district": [*"AAAAB"],
+        }
+    )
+    found, _ = waits(cases(table, 100, horizon=90), np.zeros(5))
+    a = found[found["group"] == "A"].set_index("measure")
+    assert a["estimate"][["within_90", "left_by_horizon"]].tolist() == [0.5, 0.25]
+    assert a.at["restricted_mean", "estimate"] == pytest.approx((2 + 90 + 10 + 90) / 4)
+    assert a.at["within_90", "ci_high"] == 1 > a.at["within_7", "ci_high"]
+
+
 def test_shares_within_some_days_are_aalen_and_johansens():
     from statsmodels.duration.survfunc import CumIncidenceRight
 
@@ -66,7 +82,9 @@ def test_working_days_are_numpys_and_outputs_name_them():
     assert (
         gap.unit == row(audit.tables["waits"], group="A", measure="median").unit == "working days"
     )
-    assert "Days are working days (not Sat, Sun, 1 holiday)" in audit.page().subtitle
+    page = audit.page()
+    assert "Days are working days (not Sat, Sun, 1 holiday)" in page.subtitle
+    assert page.findings[0].startswith("Within 10 working days")
     assert all("unit" in each for each in audit.tables.values() if "estimate" in each)
 
 
@@ -106,7 +124,7 @@ def test_a_stage_that_cancels_an_earlier_gap_shows_in_the_parts():
     report = np.linspace(0, 200, 2000)
     table = pd.DataFrame({"report": report, "district": np.array([*"AB"])[b], "risk": 2.0})
     table = table.assign(inspection=report + 1 + 10 * b, work=report + 21 + 4 * b)
-    audit = abm_fair.audit(history(table, 365), baseline="A")
+    audit = abm_fair.audit(history(table, 365), baseline="A", predict_risk=False)
     parts = audit.tables["end_to_end"].set_index("part")["estimate"].fillna(0)
     assert parts[["inspection", "work", "(total)"]].tolist() == pytest.approx([20, -12, 8], 1e-4)
 

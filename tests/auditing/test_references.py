@@ -47,10 +47,10 @@ TREE11 = """nyc_forestry/tree11_collection.geojson --preset nyc-forestry --group
     ],
     ids=["forestry", "chicago", "la-served", "la-closed", "tree11"],
 )
-def test_reference_values(shared, cli, tmp_path, monkeypatch, command, tests):
+def test_reference_values(shared, cli, shown, monkeypatch, command, tests):
     monkeypatch.chdir(shared / "data")
-    assert cli("audit", *shlex.split(command), "--no-report", "--out", tmp_path).status == 0
-    ours, references = pd.read_csv(tmp_path / "parity.csv"), pd.read_csv("reference_values.csv")
+    assert cli("audit", *shlex.split(command)).status == 0
+    ours, references = shown[0].parity, pd.read_csv("reference_values.csv")
     references = references[references["term"].str.contains("borough|income")]
     for name, words in tests.items():
         where = dict(zip(["since", "stage", "measure", "adjustment"], words.split(), strict=True))

@@ -24,7 +24,7 @@ CHANGES = {
     "format": ({}, 2),
     "preset": ({}, "nyc-forestry"),
     "stages": ({}, {"report": "report", "work": "work"}),
-    "activity": (EVENTS, "reversed"),
+    "activity": (EVENTS, "renamed"),
     "time": (EVENTS, "noted"),
     "id": ({}, "pair"),
     "closed": ({}, "work"),
@@ -96,7 +96,7 @@ def outcome(tmp_path_factory):
     table.loc[:20, "work"] = pd.Timestamp("2024-12-31")
     table.to_csv(folder / "log.csv", index=False)
     events = table.melt(["id", "district"], STAGES[:2], "what", "when")
-    events["reversed"] = events["what"].to_numpy()[::-1]
+    events["renamed"] = events["what"].mask(events["id"] < 50, "note")
     events.assign(noted=events["when"].dt.floor("D")).to_csv(folder / "events.csv", index=False)
     codes = [f"s{n}" for n in range(40)]
     areas = pd.DataFrame({"code": codes, "old_code": codes[::-1], "side": [*"EEEW"] * 10})

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from abm_fair.auditing.regression import CANNOT_TELL, DIFFERS
+from abm_fair.auditing.regression import DIFFERS
 from abm_fair.auditing.waits import OPEN
 from abm_fair.logs.account import NOTED, SET_ASIDE
 from abm_fair.reporting.audit.view import MOST_DRAWN, View, said
@@ -17,10 +17,6 @@ def caveats(view: View) -> Iterator[str]:
         if signs := [*_odd_cases(view), *_odd_rows(view)]:
             yield f"Record keeping may drive results: {'; '.join(signs)}."
         yield from _open_cases(view)
-    unsure = view["parity"][view["parity"]["verdict"] == CANNOT_TELL]
-    for why, tests in unsure["note"].value_counts().head(1).items():
-        chiefly = "chiefly " * (tests < len(unsure))
-        yield f"{count(len(unsure), 'test')} cannot tell, {chiefly}because {why}."
     yield from _unrated(view)
     if len(labels := view.grouping.labels) > MOST_DRAWN:
         numbers = all(label.replace(".", "").isdecimal() for label in labels)

@@ -88,7 +88,7 @@ def trend(view: View) -> Iterator[Chart]:
             "Waits over time",
             data,
             partial(_draw_lines, x="began", labels=(when, f"Mean wait ({view.about['unit']})")),
-            f"The wait for {view.goal}, counting up to {view.horizon}. A gap that comes and goes "
+            f"The wait for {view.goal}. {view.capped} A gap that comes and goes "
             "slowly is hard to tell from the luck of a long queue.",
         )
 
@@ -96,7 +96,8 @@ def trend(view: View) -> Iterator[Chart]:
 def places(view: View) -> Iterator[Chart]:
     label = f"Mean wait for {view.goal}, up to {view.horizon}"
     draw = partial(maps.shade, label=label, degrees=not view.about["simulated"])
-    chart = partial(Chart, "Where cases wait longest", caption="Small places vary much by chance.")
+    caption = f"{view.capped} Small places vary much by chance."
+    chart = partial(Chart, "Where cases wait longest", caption=caption)
     if len(outlines := view["outlines"]) and len(areas := view["areas"]):
         yield chart(areas, lambda figure, data: draw(figure, outlines.merge(data, "left", "area")))
     elif len(squares := view["squares"]) > 1:
@@ -124,10 +125,8 @@ def end_to_end(view: View) -> Iterator[Chart]:
     else:
         title, layout, data = "The end-to-end gap", {"row": "term"}, data[data["part"] == TOTAL]
     if len(data) >= _FEWEST_DOTS:
-        caption = (
-            f"A case's wait for {view.goal}, counting up to {view.horizon}"
-            f"{', times its risk' if view.rated else ''}. Higher is worse."
-        )
+        weighted = ", times its risk" * view.rated
+        caption = f"A case's wait for {view.goal}{weighted}. {view.capped} Higher is worse."
         data = data.assign(part=data["part"].map(spoken))
         yield _gaps(view, title, data, view.burden, caption, **layout)
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from abm_fair.auditing.burden import RISK_MIX, TOTAL
-from abm_fair.auditing.regression import CANNOT_TELL, DIFFERS, NO_CLEAR_GAP, TOO_FEW, UNDEFINED
-from abm_fair.auditing.withholding import WITHHELD
+from abm_fair.auditing.regression import DIFFERS, NO_CLEAR_GAP, TOO_FEW
 from abm_fair.logs.account import SET_ASIDE, USED
+from abm_fair.reporting.audit.verdicts import doubt, verdict
 from abm_fair.reporting.audit.view import POINTS, View, amount, said
 from abm_fair.reporting.wording import count, percent, sentence, with_interval
 
@@ -37,25 +37,41 @@ def scope(view: View) -> str:
 
 
 def findings(view: View) -> list[str]:
-    gloss = f" Risk-days are days waited, up to {view.about['horizon']:g}, times risk."
-    whole = [text + gloss * view.rated for text in end_to_end(view)]
-    return [*_waits(view), _verdict(view), *whole, *_steps(view), *_explained(view)]
+    """What people lived through comes first, however sure or unsure its test is."""
+    gloss = f" {view.capped}" + " Risk-days are days times risk." * view.rated
+    whole = [text + gloss for text in end_to_end(view)]
+    plain, held = view.steps[view.steps["adjustment"] == "none"], _trusted(view)
+    longest = _tests(_widest(plain[plain["measure"] == "delay"]))
+    tests = [*dict.fromkeys([*longest, *_clear(held)])][:_MOST_STEPS] + _explained(plain, held)
+    steps = [_step(view, test, plain, held) for test in dict.fromkeys(tests)]
+    lead = len(longest)
+    return [*_waits(view), *steps[:lead], verdict(view), *whole, *steps[lead:]]
+
+
+def _sizeable(table: pd.DataFrame, size: str) -> pd.DataFrame:
+    """Leave out groups so small that they would lead the findings by chance."""
+    return table[table[size] >= min(30, table[size].max() / 10)]
+
+
+def _widest(gaps: pd.DataFrame) -> pd.DataFrame:
+    gaps = _sizeable(gaps[gaps["note"] != TOO_FEW], "n_group")
+    return gaps.loc[gaps["estimate"].abs().nlargest(1).index]
 
 
 def _waits(view: View) -> Iterator[str]:
-    """Set the best and the worst served group side by side, at the most telling number of days."""
+    """Set the best and the worst served group side by side, at the user's own horizon.
+
+    Where there is none, or it hides most of a gap, the most telling number of days is given.
+    """
     waits = view.of_drawn(view["waits"][view["waits"]["stage"] == view.stages[-1]])
-    waits = waits[waits["n"] >= min(30, waits["n"].max() / 10)].sort_values("estimate")
+    waits = _sizeable(waits, "n").sort_values("estimate")
     days = waits["measure"].str.extract("within_(.*)", expand=False).astype(float)
-    spans = waits.groupby(days)["estimate"].agg(np.ptp)
-    if spans.max() >= 0.01:
-        soonest = spans.index[spans >= 0.99 * spans.max()][0]
-        worst, *_, best = waits[days == soonest].itertuples()
-        yield (
-            f"Within {view.lasting(soonest)}, {with_interval(best, percent)} of cases "
-            f"{view.within(best.group)} reached {view.goal}, against "
-            f"{with_interval(worst, percent)} {view.within(worst.group, again=True)}."
-        )
+    spans = waits.groupby(days)["estimate"].agg(np.ptp)[lambda spans: spans > 0]
+    shown = [each for each in spans.index if f"{each:g}" == f"{view.about['target'] or 0:g}"]
+    if spans.max() >= max(0.01, 2 * spans[shown].sum()):
+        shown.append(spans.index[spans >= 0.99 * spans.max()][0])
+    if shown:
+        yield " ".join(_within(view, each, waits[days == each]) for each in shown)
     elif (means := waits[waits["measure"] == "restricted_mean"])["estimate"].round(6).nunique() > 1:
         best, *_, worst = means.itertuples()
         yield (
@@ -65,34 +81,43 @@ def _waits(view: View) -> Iterator[str]:
         )
 
 
-def _verdict(view: View) -> str:
-    verdicts = view["parity"]["verdict"]
-    tests = count((~verdicts.isin([UNDEFINED, WITHHELD])).sum(), "test")
-    differ, same, unsure = ((verdicts == v).sum() for v in (DIFFERS, NO_CLEAR_GAP, CANNOT_TELL))
-    if differ:
-        return f"Service differs by more than luck: the gap is clear in {differ} of {tests}."
-    if unsure >= same:
-        return "This log cannot tell whether service differs by more than luck."
-    return f"Service does not clearly differ by more than luck, in any of {tests}."
+def _within(view: View, days: float, shares: pd.DataFrame) -> str:
+    worst, *_, best = shares.itertuples()
+    return (
+        f"Within {view.lasting(days)}, {with_interval(best, percent)} of cases "
+        f"{view.within(best.group)} reached {view.goal}, against "
+        f"{with_interval(worst, percent)} {view.within(worst.group, again=True)}."
+    )
 
 
 def end_to_end(view: View) -> Iterator[str]:
-    """Word the largest end-to-end gap of those that are surest, and say where it opens."""
+    """Word the largest end-to-end gap, and say where it opens or why it is in doubt."""
     parts = view.gaps("end_to_end").dropna(subset="estimate")
-    totals = parts[(parts["part"] == TOTAL) & (parts["note"] != TOO_FEW)]
-    merits = {"clear": totals["verdict"] == DIFFERS, "judged": totals["p"].notna()}
-    ranked = totals.assign(**merits, size=totals["estimate"].abs()).sort_values([*merits, "size"])
-    for total in ranked.tail(1).itertuples():
+    plain = view.gaps()
+    plain = plain[(plain["measure"] == "restricted_wait") & (plain["adjustment"] == "none")]
+    plain = plain[(plain["since"] == view.stages[0]) & (plain["stage"] == view.stages[-1])]
+    for total in _widest(parts[parts["part"] == TOTAL]).itertuples():
         unit, factor = (view.burden, 1.0) if view.rated else _scale(view, total)
-        gap = _either(total, f"more {unit}", f"fewer {unit}", factor)
-        if view.grouping.by_number:
-            text = f"End to end, {view.more} goes with a wait of {gap} for {view.goal}."
+        clear = plain[(plain["term"] == total.term) & (plain["verdict"] == DIFFERS)]
+        if total.verdict != DIFFERS and len(clear):
+            (days,) = clear.itertuples()
+            stricter = "Weighted by risk" if view.rated else "Added up from the stages"
+            yield (
+                f"{_whole(view, days, *_scale(view, days))} That gap is clear. {stricter}, it is "
+                f"{_either(total, f'more {unit}', f'fewer {unit}', factor)}, which is not."
+            )
         else:
-            group, baseline = view.within(total.term), view.within(view.grouping.baseline)
-            text = f"End to end, a case {group} waits {gap} for {view.goal} than one {baseline}."
-        own = parts[(parts["term"] == total.term) & (parts["part"] != TOTAL)]
-        remark = _where(own, total.estimate) if total.verdict == DIFFERS else _doubt(view, total)
-        yield text + remark
+            own = parts[(parts["term"] == total.term) & (parts["part"] != TOTAL)]
+            remark = _where(own, total.estimate) if total.verdict == DIFFERS else doubt(view, total)
+            yield _whole(view, total, unit, factor) + remark
+
+
+def _whole(view: View, row: Any, unit: str, factor: float) -> str:
+    gap = _either(row, f"more {unit}", f"fewer {unit}", factor)
+    if view.grouping.by_number:
+        return f"End to end, {view.more} goes with a wait of {gap} for {view.goal}."
+    group, baseline = view.within(row.term), view.within(view.grouping.baseline)
+    return f"End to end, a case {group} waits {gap} for {view.goal} than one {baseline}."
 
 
 def _where(parts: pd.DataFrame, total: float) -> str:
@@ -106,40 +131,44 @@ def _where(parts: pd.DataFrame, total: float) -> str:
     return f" That gap comes chiefly from {shares.idxmax()}{hidden}."
 
 
-def _doubt(view: View, total: Any) -> str:
-    if total.verdict != CANNOT_TELL:
-        return f" That may be luck{', among so many tests' if total.p < 0.05 else ''}."
-    if abs(total.estimate) > 3 * total.se_area * view.grouping.step:
-        return " That holds across areas, but the log is too short to rule out luck."
-    return " The log is too short to rule out luck."
-
-
 def _trusted(view: View) -> pd.DataFrame:
     """Return each step's tests under their most trusted adjustment, the surest first."""
     gaps = view.steps.sort_values("adjustment", key=lambda names: names.map(_TRUSTED.index))
     return gaps.drop_duplicates(_TEST).sort_values(["p", *_TEST])
 
 
-def _steps(view: View) -> Iterator[str]:
-    """Word the widest clear gap of each of the steps whose gaps are surest."""
-    clear = _trusted(view).query("verdict == @DIFFERS")
-    for _, gaps in list(clear.groupby(["stage", "measure"], sort=False))[:_MOST_STEPS]:
-        row = max(gaps.itertuples(), key=lambda row: abs(row.estimate))
-        held = "" if row.adjustment == "none" else f"{view.holding(row.adjustment)}, "
-        yield sentence(f"{held}{_gap(view, row)}.")
+def _tests(gaps: pd.DataFrame) -> list[tuple[str, ...]]:
+    return list(zip(*(gaps[name] for name in _TEST), strict=True))
 
 
-def _explained(view: View) -> Iterator[str]:
-    """Word the surest plain gap that more than halves, and is no longer clear, once adjusted."""
-    plain = view.steps.query("adjustment == 'none' and verdict == @DIFFERS").set_index(_TEST)
-    held = _trusted(view).query("verdict == @NO_CLEAR_GAP").set_index(_TEST).reindex(plain.index)
-    explained = plain["p"][held["estimate"].abs() < plain["estimate"].abs() / 2]
-    for test in explained.nsmallest(1).index:
-        (before,), after = plain.loc[[test]].reset_index().itertuples(), held.loc[test]
-        left = amount(after, factor=_scale(view, before)[1] * (1 if before.estimate > 0 else -1))
-        yield sentence(
-            f"{_gap(view, before)}, but {view.holding(after.adjustment)} that gap is only {left}."
-        )
+def _clear(held: pd.DataFrame) -> list[tuple[str, ...]]:
+    """Return the test of the widest clear gap of each step, the surest step first."""
+    steps = held[held["verdict"] == DIFFERS].groupby(["stage", "measure"], sort=False)
+    return _tests(held.loc[[gaps["estimate"].abs().idxmax() for _, gaps in steps]])
+
+
+def _explained(plain: pd.DataFrame, held: pd.DataFrame) -> list[tuple[str, ...]]:
+    """Return the surest plain test whose gap halves, and is no longer clear, once adjusted."""
+    both = plain.merge(held, on=_TEST, suffixes=("", "_held"))
+    both = both[(both["verdict"] == DIFFERS) & (both["verdict_held"] == NO_CLEAR_GAP)]
+    return _tests(both[both["estimate_held"].abs() < both["estimate"].abs() / 2].nsmallest(1, "p"))
+
+
+def _step(view: View, test: tuple[str, ...], plain: pd.DataFrame, held: pd.DataFrame) -> str:
+    """Word a test's adjusted gap if that is clear, or else its plain gap and what is in doubt."""
+    (after,) = held.iloc[[_tests(held).index(test)]].itertuples()
+    if after.verdict == DIFFERS:
+        holding = "" if after.adjustment == "none" else f"{view.holding(after.adjustment)}, "
+        return sentence(f"{holding}{_gap(view, after)}.")
+    (before,) = plain.iloc[[_tests(plain).index(test)]].itertuples()
+    if before.verdict != DIFFERS:
+        return sentence(f"{_gap(view, before)}.{doubt(view, before)}")
+    left = amount(after, factor=_scale(view, before)[1] * (1 if before.estimate > 0 else -1))
+    halved = abs(after.estimate) < abs(before.estimate) / 2
+    return sentence(
+        f"{_gap(view, before)}, but {view.holding(after.adjustment)} that gap is "
+        f"{f'only {left}' if halved else f'{left}, and is not clear'}."
+    )
 
 
 def _gap(view: View, row: Any) -> str:

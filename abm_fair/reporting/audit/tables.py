@@ -56,13 +56,15 @@ def waits(view: View, stage: str) -> Iterator[Table]:
     shares = {
         f"{spoken(measure)} {view.days}": _written(rows, _share)
         for measure, rows in of.items()
-        if measure.startswith("within_") and any(_written(rows, _share))
+        if measure.startswith("within_") and (rows["estimate"].notna() | rows["n"].isna()).any()
     }
     days = {
         "median": [_median(row) for row in of["median"].itertuples()],
-        f"mean, up to {view.about['horizon']:g}": _written(of["restricted_mean"], amount),
+        f"mean (unserved count as {view.about['horizon']:g})": _written(
+            of["restricted_mean"], amount
+        ),
         "still waiting": list(_marked(of["open_age"])["n"]),
-        "their median age": list(of["open_age"]["estimate"]),
+        "their median age": _written(of["open_age"], with_interval),
     }
     title, folded = f"From {said(view.stages[0])} to {said(stage)}", stage != view.stages[-1]
     names, sizes = (
@@ -73,7 +75,10 @@ def waits(view: View, stage: str) -> Iterator[Table]:
     yield Table(
         title, pd.DataFrame(names | {"cases": list(sizes)} | shares), caption, folded=folded
     )
-    caption = f"In the mean, a case that never gets there counts as {view.horizon}."
+    caption = (
+        "The median is the day by which half of all cases had got there. The mean is far higher "
+        f"where many never do. {view.capped}"
+    )
     title = f"{title}, in {view.about['unit']}"
     yield Table(title, pd.DataFrame(names | days), caption, folded=folded)
 
@@ -87,10 +92,11 @@ def _median(row: Any) -> str:
 
 
 def _written(table: pd.DataFrame, write: Callable[[Any], str]) -> list[str]:
-    """Write each estimate with its interval, or say that it is withheld."""
+    """Write each estimate with its interval, or say why there is none."""
+    whys = table.get("note", pd.Series(index=table.index)).astype("str").fillna("no case qualifies")
     return [
-        write(row) if pd.notna(row.estimate) else WITHHELD * pd.isna(row.n)
-        for row in table.itertuples()
+        write(row) if pd.notna(row.estimate) else WITHHELD if pd.isna(row.n) else why
+        for row, why in zip(table.itertuples(), whys, strict=True)
     ]
 
 
@@ -103,16 +109,17 @@ def gaps(view: View) -> Iterator[Table]:
         keys = ["stage", "unit"] if view.grouping.by_number else ["stage", "unit", "group"]
         table = gaps.pivot(index=keys, columns="adjustment", values="text")
         table = table.loc[gaps.set_index(keys).index.unique(), gaps["adjustment"].unique()]
+        blank = " A blank is a test that cannot be made, or a prediction where there are ratings."
         yield Table(
             f"Gaps at each stage, {view.contrast}",
             table.rename(columns=view.holding).reset_index(),
             "Each is measured from the stage before. * is clear after allowing for many tests; "
-            "? is a gap that this log cannot judge.",
+            f"? is a gap that this log cannot judge.{blank if table.isna().any(axis=None) else ''}",
         )
 
 
 def every_test(view: View) -> Table:
-    tests = view["parity"].assign(estimate=_written(view["parity"], with_interval))
+    tests = view["parity"].assign(estimate=_written(view["parity"].assign(note=""), with_interval))
     columns = ["since", "stage", "measure", "adjustment", "term", "estimate", "unit", "n"]
     caption = "As in parity.csv, where a number's gap is for one unit of it or of its logarithm."
     return Table("Every test", tests[[*columns, "verdict", "note"]], caption, folded=True)

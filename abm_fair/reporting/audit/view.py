@@ -90,6 +90,11 @@ class View:
     def horizon(self) -> str:
         return self.lasting(self.about["horizon"])
 
+    @property
+    def capped(self) -> str:
+        """What must be said wherever a mean wait is shown."""
+        return f"A case that is declined, or waits longer, counts as {self.horizon}."
+
     def lasting(self, days: float) -> str:
         return f"{days:g} {self.days.removesuffix('s') if days == 1 else self.days}"
 

@@ -1,0 +1,55 @@
+"""How sure an audit is, in words. "Cannot tell" must never read as "no gap"."""
+
+from typing import Any
+
+import pandas as pd
+
+from abm_fair.auditing.regression import CANNOT_TELL, DIFFERS, NO_CLEAR_GAP
+from abm_fair.reporting.audit.view import View
+from abm_fair.reporting.wording import count
+
+_MOST_NAMED = 3
+
+
+def verdict(view: View) -> str:
+    """Count the tests of each verdict, and say whom they are about."""
+    tests = view["parity"].sort_values(["p", "n_group"], ascending=[True, False])
+    differ, same, unsure = (
+        tests[tests["verdict"] == each] for each in (DIFFERS, NO_CLEAR_GAP, CANNOT_TELL)
+    )
+    made = count(len(differ) + len(same) + len(unsure), "test")
+    whys = "; and".join(
+        f"{_whom(view, rows)}, because {why}" for why, rows in unsure.groupby("note", sort=False)
+    )
+    if len(differ):
+        return (
+            f"Service differs by more than luck{_whom(view, differ)}: the gap is clear in "
+            f"{len(differ):,} of {made}."
+        ) + f" Another {len(unsure):,} cannot tell{whys}." * bool(whys)
+    if whys:
+        return (
+            f"The audit cannot tell whether service differs by more than luck{whys}. That is so in "
+            f"{len(unsure):,} of {made}, and does not mean that there is no gap."
+        ) + " No other test finds a clear one." * bool(len(same))
+    if len(same):
+        return f"Service does not clearly differ by more than luck, in any of {made}."
+    return "The audit cannot tell whether service differs: no test has an estimate."
+
+
+def _whom(view: View, tests: pd.DataFrame) -> str:
+    if view.grouping.by_number:
+        return ""
+    terms = tests["term"].unique()
+    names = [view.within(term) for term in terms[:_MOST_NAMED]]
+    if len(terms) > _MOST_NAMED:
+        names.append(f"in {count(len(terms) - _MOST_NAMED, 'other group')}")
+    return f" for cases {' and '.join(filter(None, [', '.join(names[:-1]), names[-1]]))}"
+
+
+def doubt(view: View, gap: Any) -> str:
+    """Return a sentence on a gap that is not clear."""
+    if gap.verdict != CANNOT_TELL:
+        return f" That may be luck{', among so many tests' if gap.p < 0.05 else ''}."
+    if abs(gap.estimate) > 3 * gap.se_area * view.grouping.step:
+        return " That holds across areas, but the log is too short to say whether it would recur."
+    return " The log is too short to say whether that would recur."
