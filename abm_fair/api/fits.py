@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
-from hashlib import sha256
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +10,7 @@ from typing import Any, Self
 import pandas as pd
 
 from abm_fair import folders
+from abm_fair.api import editable
 from abm_fair.api.loading import load
 from abm_fair.api.output import Output
 from abm_fair.api.results import Results
@@ -62,9 +62,8 @@ class Fit(Output):
 
     def _write(self, folder: Path) -> None:
         claim(folder)
-        folders.write_manifest(folder, "fit", self.manifest)
-        folders.write_text(folder / _SCENARIO, self.scenario)
-        folders.write_text(folder / _OPTIONS, to_toml(self._options().seen_from(folder)))
+        texts = {_SCENARIO: self.scenario, _OPTIONS: to_toml(self._options().seen_from(folder))}
+        editable.write(folder, "fit", self.manifest, texts)
         for name in _TABLES:
             folders.write_csv(folder / f"{name}.csv", getattr(self, name))
 
@@ -75,12 +74,9 @@ class Fit(Output):
         return LogOptions.read(options | {"controls": list(controls)})
 
 
-def claim(folder: Path) -> None:
-    """Refuse a folder that holds anything but an earlier fit, or whose scenario was edited."""
-    files = [_SCENARIO, _OPTIONS, *(f"{name}.csv" for name in _TABLES)]
-    earlier, file = folders.claim(folder, "fit", files), folder / _SCENARIO
-    if earlier and file.is_file() and _digest(read_text(file)) != earlier.get("digest"):
-        raise InputError(f"{file} has been edited. Move it away, or choose another folder.")
+def claim(folder: Path) -> list[Path]:
+    """Refuse a folder that holds anything but an earlier fit, as it was saved."""
+    return editable.claim(folder, "fit", _TABLES, "*.toml")
 
 
 def fit(
@@ -96,8 +92,8 @@ def fit(
 
     `options` and `config` are those of `audit`. `category` is the column of kinds of case, by
     default the first control or feature. A twin of the days before `check_from` is checked on the
-    rest, chiefly by each group's share resolved `within` so many days. The scenario is fitted to
-    the whole log.
+    rest, chiefly by each group's share done `within` so many days, of cases not declined. By
+    default it takes a short and a long wait. The scenario is fitted to the whole log.
     """
     from abm_fair.twin.checking.measures import check, withheld
     from abm_fair.twin.evaluating import kernel
@@ -108,11 +104,12 @@ def fit(
     evidence = _read(source, LogOptions.gather(config, options), category)
     flow, used, fewest = evidence.flow, evidence.options, evidence.options.withhold
     cut = holdout.first_day(flow)
-    past, wait = flow.until(cut), holdout.wait(flow, cut)
+    past, waits = flow.until(cut), holdout.waits(flow, cut)
     earlier, twin = Twin.of(evidence, past), Twin.of(evidence, flow)
-    table, backlog = check(flow, earlier.settings(flow.end - cut), earlier.chosen.policy, wait)
+    table, backlog = check(flow, earlier.settings(flow.end - cut), earlier.chosen.policy, waits)
     judged = verdicts(table)
-    settings = twin.settings(YEAR).model_copy(update={"label": label(name, judged)})
+    called = label(name, judged, ambiguous=twin.ambiguous)
+    settings = twin.settings(YEAR).model_copy(update={"label": called})
     text = replace(Scenario.of("pipeline"), settings=settings, policy=twin.chosen.policy).to_toml()
     manifest = {
         "source": name,
@@ -124,10 +121,10 @@ def fit(
         "check_from": str(flow.date(cut)),
         "last_day": str(flow.date(flow.end - 1)),
         "only_in_check": sorted(flow.names - past.names),
-        "within": wait,
+        "within": waits,
         "verdicts": judged,
+        "ambiguous": twin.ambiguous,
         "ran_on": kernel.NAME,
-        "digest": _digest(text),
     }
     notes = sorted([*twin.notes(), *evidence.notes], key=lambda note: _STATUSES.index(note.status))
     return Fit(
@@ -154,7 +151,3 @@ def _read(source: Any, options: LogOptions, category: str | None) -> Evidence:
         raise InputError("Only a log, or a run of a pipeline, can be fitted.")
     history = source.history() if isinstance(source, Results) else source
     return from_history(history, options, category)
-
-
-def _digest(text: str) -> str:
-    return sha256("\n".join(text.splitlines()).encode()).hexdigest()[:16]

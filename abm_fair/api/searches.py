@@ -1,5 +1,6 @@
 """Searching a pipeline for better policies and rosters."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -9,6 +10,7 @@ from typing import Any, Self
 import pandas as pd
 
 from abm_fair import folders
+from abm_fair.api import editable
 from abm_fair.api.output import Output
 from abm_fair.engine.draws import GENERATOR
 from abm_fair.experiments.conduct import Progress
@@ -16,7 +18,7 @@ from abm_fair.experiments.references import anchored, file_of, find, reference_t
 from abm_fair.experiments.scenarios import Scenario, Source
 from abm_fair.reporting.page import Page
 from abm_fair.reporting.search.outline import search_page
-from abm_fair.settings.files import read_text
+from abm_fair.settings.files import read_text, toml_value
 from abm_fair.twin.searching.goals import CHANCE, SHARE, USUAL_LEVERS, Goals, Losses, waiting_losses
 
 _TABLES = ("trials", "finalists", "hires", "rosters")
@@ -43,31 +45,57 @@ class Search(Output):
     @classmethod
     def _open(cls, folder: Path, manifest: Mapping[str, Any]) -> Self:
         tables = {name: folders.read_csv(folder / f"{name}.csv", _TEXT) for name in _TABLES}
-        files = {name: _file(folder, name) for name in manifest["scenarios"]}
-        texts = {name: read_text(file) for name, file in files.items() if file.is_file()}
+        moves = {new: old for old, new in _from(folder, manifest).items()}
+        tables["trials"] = _with_policies(tables["trials"], moves)
+        moves = {new: old for old, new in _from(folder / _SCENARIOS, manifest).items()}
+        files = {name: folder / _file(name) for name in manifest["scenarios"]}
+        texts = {name: _moved(read_text(f), moves) for name, f in files.items() if f.is_file()}
         return cls(manifest, scenarios=texts, **tables)
 
     def page(self) -> Page:
         return search_page(self.manifest, self.trials, self.finalists, self.hires, self.rosters)
 
     def _write(self, folder: Path) -> None:
-        earlier = claim(folder) or {}
-        for name in earlier.get("scenarios", ()):
-            _file(folder, name).unlink(missing_ok=True)
-        folders.write_manifest(folder, "search", self.manifest)
-        for name in _TABLES:
-            folders.write_csv(folder / f"{name}.csv", getattr(self, name))
-        for name, text in self.scenarios.items():
-            folders.write_text(_file(folder, name), text)
+        for file in claim(folder):
+            file.unlink()
+        moves = _from(folder / _SCENARIOS, self.manifest)
+        texts = {_file(name): _moved(text, moves) for name, text in self.scenarios.items()}
+        editable.write(folder, "search", self.manifest, texts)
+        tables = {name: getattr(self, name) for name in _TABLES}
+        tables["trials"] = _with_policies(self.trials, _from(folder, self.manifest))
+        for name, table in tables.items():
+            folders.write_csv(folder / f"{name}.csv", table)
 
 
-def claim(folder: Path) -> dict[str, Any] | None:
-    """Refuse a folder that holds anything but an earlier search."""
-    return folders.claim(folder, "search", [_SCENARIOS, *(f"{name}.csv" for name in _TABLES)])
+def claim(folder: Path) -> list[Path]:
+    """Return an earlier search's scenario files. Refuse a folder that holds anything else."""
+    return editable.claim(folder, "search", _TABLES, f"{_SCENARIOS}/*")
 
 
-def _file(folder: Path, name: str) -> Path:
-    return folder / _SCENARIOS / f"{Path(name).name}.toml"
+def _file(name: str) -> str:
+    return f"{_SCENARIOS}/{Path(name).name}.toml"
+
+
+def _from(folder: Path, manifest: Mapping[str, Any]) -> dict[str, str]:
+    """Return the path from a folder to each of the user's files that is on its drive."""
+    folder = folder.resolve()
+    near = (file for file in manifest["files"] if Path(file).anchor == folder.anchor)
+    return {file: Path(os.path.relpath(file, folder)).as_posix() for file in near}
+
+
+def _moved(toml: str, moves: Mapping[str, str]) -> str:
+    """Rename the files with which a scenario's strings begin."""
+    for old, new in moves.items():
+        toml = toml.replace(toml_value(old).removesuffix('"'), toml_value(new).removesuffix('"'))
+    return toml
+
+
+def _with_policies(trials: pd.DataFrame, moves: Mapping[str, str]) -> pd.DataFrame:
+    def moved(policy: str) -> str:
+        file = file_of(policy) or ""
+        return moves.get(file, file) + policy.removeprefix(file)
+
+    return trials.assign(policy=trials["policy"].map(moved))
 
 
 def search(
@@ -93,8 +121,9 @@ def search(
 
     It tries `trials` settings of the levers in `over` (by default, all but drops) on `tuning_reps`
     replications of `seed`, and scores the finalists and the `rivals` on `reps` of ``seed + 1``.
-    With `within`, it also finds the smallest roster that has a `chance` of resolving a `share` of
-    cases within so many days in every district. `cost` and `slots_per_person` are by stage.
+    With `within`, it also finds the smallest roster that has a `chance` of getting a `share` of
+    cases done within so many days in every district. Declined cases are left out of that share.
+    `cost` and `slots_per_person` are by stage.
     """
     from abm_fair.twin.searching.finalists import score_afresh, shortlist
     from abm_fair.twin.searching.frontier import explore
@@ -134,7 +163,7 @@ def search(
         best |= {"smallest-roster": smallest} if smallest else {}
 
     city, own_losses = tuning.today.city, losses and reference_to(judge)
-    code = [chosen.name, tuning.today.policy, own_losses or "", *goals.rivals]
+    code = [chosen.name, tuning.today.policy, own_losses or "", *goals.rivals, *chosen.metrics]
     files = [*map(file_of, code), city.replay and str(city.replay.file)]
     manifest = {
         **goals.model_dump(mode="json"),

@@ -11,11 +11,20 @@ from abm_fair.cli.logs import with_log_flags
 
 app = Typer()
 
-Out = Annotated[Path | None, Option(metavar="DIR", help="Save the files and the report here.")]
+Out = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="Save here, in place of earlier results that you have not edited."),
+]
 
 
 def _repeated(metavar: str, help: str) -> Any:
     return Option(metavar=metavar, help=f"{help} Repeat it.")
+
+
+def _say_replaced(earlier: list[Path], kind: str) -> None:
+    if earlier:
+        gone = ", ".join(str(file) for file in earlier if not file.exists())
+        terminal.say(f"This replaced the earlier {kind}{gone and f', and removed {gone}'}.", "dim")
 
 
 @app.command()
@@ -31,7 +40,7 @@ def fit(
         str | None, Option(metavar="DATE", help="Check on the days from this one, YYYY-MM-DD.")
     ] = None,
     within: Annotated[
-        str | None, Option(metavar="DAYS", help="Check the share resolved within so many days.")
+        str | None, Option(metavar="DAYS", help="Check the share done within this wait alone.")
     ] = None,
     no_report: flags.NoReport = False,
     out: Out = None,
@@ -39,13 +48,13 @@ def fit(
     """Fit a scenario to a log, and check it on months that it did not see."""
     from abm_fair.api.fits import claim
 
-    if out:
-        claim(out)
+    earlier = claim(out) if out else []
     with terminal.progress("Fitting"):
         twin = abm_fair.fit(source, category=category, check_from=check_from, within=within, **log)
         if out:
             twin.save(out, report=not no_report)
     terminal.show(twin, out, not no_report)
+    _say_replaced(earlier, "fit")
     hint = f"Scenario: {out / 'scenario.toml'}" if out else "\nAdd --out DIR to get the scenario."
     terminal.say(hint, "bold" if out else "dim")
 
@@ -69,7 +78,9 @@ def search(
     within: Annotated[
         str | None, Option(metavar="DAYS", help="Find the smallest roster that meets this target.")
     ] = None,
-    share: Annotated[float, Option(help="Share of each district's cases that must meet it.")] = 0.8,
+    share: Annotated[
+        float, Option(help="Share of each district's cases, less the declined, to be done by then.")
+    ] = 0.8,
     chance: Annotated[float, Option(help="Chance that all districts do.")] = 0.9,
     cost: Annotated[list[str] | None, _repeated("STAGE=AMOUNT", "What a person costs.")] = None,
     slots_per_person: Annotated[
@@ -84,8 +95,7 @@ def search(
     """Find better policies, the smallest adequate roster, and the best next hire."""
     from abm_fair.api.searches import claim
 
-    if out:
-        claim(out)
+    earlier = claim(out) if out else []
     with terminal.progress("Searching") as progress:
         found = abm_fair.search(
             scenario,
@@ -108,5 +118,6 @@ def search(
         if out:
             found.save(out, report=not no_report)
     terminal.show(found, out, not no_report)
+    _say_replaced(earlier, "search")
     if not out:
         terminal.say("\nAdd --out DIR to get the finalists' scenario files and a report.", "dim")

@@ -18,6 +18,7 @@ from abm_fair.reporting.wording import (
     with_interval,
 )
 from abm_fair.twin.checking.verdicts import (
+    AMBIGUOUS,
     FAILED,
     GAP,
     GIVEN,
@@ -41,8 +42,10 @@ _VERDICTS = {
 }
 _SOURCES = (
     f"The twin was fitted on earlier months, and gets the real reports. '{GIVEN.capitalize()}' "
-    "also gets the real number served each day in the whole city, which leaves only the order of "
-    "service to test. ✗ marks a miss beyond the tolerance. check.csv has the intervals."
+    "also gets the real number served each day in the whole city, and each case's real rating and "
+    "decision, which leaves only the order of service to test. ✗ marks a miss beyond the "
+    "tolerance. check.csv has the intervals. "
+    "Cases closed with no action are left out of each share, and never count as done."
 )
 
 
@@ -55,11 +58,10 @@ def fit_page(
     reporting: pd.DataFrame,
     rows: pd.DataFrame,
 ) -> Page:
-    within = _within(manifest["within"])
-    unseen, listed = _unseen(check, within), Table("What went into the twin", inputs)
+    unseen, listed = _unseen(check), Table("What went into the twin", inputs)
     how = "scenario.toml is fitted to the whole log, and starts from the backlog at its end."
     sections = [
-        Section("On days that it did not see", [*_charts(check, backlog, within), unseen]),
+        Section("On days that it did not see", [*_charts(check, backlog), unseen]),
         Section("The twin", [how, listed, *_details(orders, reporting, rows)]),
     ]
     subtitle = (
@@ -67,14 +69,24 @@ def fit_page(
         f"{manifest['last_day']}, checked on the days from {manifest['check_from']}. Days are "
         f"calendar days. Groups are by {manifest['options']['group'] or 'nothing: add --group'}."
     )
-    order = orders.loc[orders["chosen"], "order"].item()
     findings = [
         _verdict(manifest["verdicts"]),
-        *_grounds(manifest["verdicts"], check, within),
-        f"In the log, cases seem to be served {order}.",
+        *_grounds(manifest["verdicts"], check),
+        *_order(orders[orders["chosen"]].iloc[0], ambiguous=manifest["ambiguous"]),
     ]
     title = f"A twin of {manifest['source']}"
     return Page(title, subtitle, findings, list(_caveats(manifest)), sections, [unseen, listed])
+
+
+def _order(chosen: Any, *, ambiguous: bool) -> Iterator[str]:
+    stages = spoken(chosen.district_teams)
+    teams = "" if stages == "none" else f" Each district seems to have its own team at {stages}."
+    yield f"In the log, cases seem to be served {chosen.order}.{teams}"
+    if ambiguous:
+        yield (
+            f"The log {AMBIGUOUS}, and the remedy differs: a new order of service, or moving "
+            "people. If you have teams, fit again with the column of their territories as --group."
+        )
 
 
 def _caveats(manifest: Mapping[str, Any]) -> Iterator[str]:
@@ -82,7 +94,7 @@ def _caveats(manifest: Mapping[str, Any]) -> Iterator[str]:
         yield (
             "A twin that fails can illustrate a change, but is no forecast. If practice changed "
             "during the log, fit only the days since. If you know your capacity, put it in "
-            "scenario.toml."
+            "scenario.toml, though an edited twin cannot be checked again."
         )
     else:
         yield "Matching the past does not prove the twin right about a change never yet tried."
@@ -96,15 +108,15 @@ def _caveats(manifest: Mapping[str, Any]) -> Iterator[str]:
         yield "scenario.toml lists the age of every open case, so it is not for publishing."
 
 
-def _within(days: int) -> str:
-    return f"resolved within {count(days, 'day')}" if days else "resolved on the day"
+def _done(days: float) -> str:
+    return f"done within {count(int(days), 'day')}" if days else "done on the day"
 
 
-def _what(row: Any, within: str) -> str:
+def _what(row: Any) -> str:
     if row.measure == IN_TIME:
-        return within if row.group == "all" else f"{within} in {group(row.group)}"
+        return _done(row.within) + f" in {group(row.group)}" * (row.group != "all")
     if row.measure == GAP:
-        return f"gap in points: {row.group}"
+        return f"gap in points, {_done(row.within)}: {row.group}"
     name = "mean wait in days" if row.measure == "mean_wait" else spoken(row.measure)
     return name if row.stage == "all" else f"{name} at {spoken(row.stage)}"
 
@@ -120,7 +132,7 @@ def _verdict(verdicts: Mapping[str, str]) -> str:
     return " ".join(f"For {purpose}, {verdict}" for purpose, verdict in said.items())
 
 
-def _grounds(verdicts: Mapping[str, str], check: pd.DataFrame, within: str) -> Iterator[str]:
+def _grounds(verdicts: Mapping[str, str], check: pd.DataFrame) -> Iterator[str]:
     leads = {
         "staffing": "Its worst miss is",
         "order": "Given the real throughput, its worst miss is",
@@ -128,40 +140,42 @@ def _grounds(verdicts: Mapping[str, str], check: pd.DataFrame, within: str) -> I
     for use, lead in leads.items():
         for row in misses(check, use).head(1).itertuples():
             twin, real = (_written(row.measure, row.estimate - off) for off in (0, row.error))
-            what = "the share " * (row.measure == IN_TIME) + _what(row, within)
+            what = "the share " * (row.measure == IN_TIME) + _what(row)
             yield f"{lead} {what}: {twin}, against {real} in the log."
     if UNDECIDED in verdicts.values():
         yield (
-            f"Nearly all or nearly none of the checked cases were {within}, or they are too few, "
-            "so a wrong twin could match as well. Try another --within, or a longer log."
+            "Nearly all or nearly none of the checked cases were done in time, or they are too "
+            "few, so a wrong twin could match as well. Try another --within, an earlier "
+            "--check-from, or a longer log."
         )
     else:
-        yield from _against_the_past(check, within)
+        yield from _against_the_past(check)
 
 
-def _against_the_past(check: pd.DataFrame, within: str) -> Iterator[str]:
+def _against_the_past(check: pd.DataFrame) -> Iterator[str]:
     shares = check[(check["measure"] == IN_TIME) & (check["cases"] >= SIZEABLE)]
     worst = 100 * shares["error"].abs().groupby(shares["source"]).max().dropna()
     if len(naive := worst[worst.index.isin([PAST, LAST_YEAR])]):
+        how = "better" if worst[TWIN] + 1 < naive.min() else "no better"
         yield (
-            f"It forecasts {'better' if worst[TWIN] < naive.min() else 'no better'} than assuming "
-            f"that {naive.idxmin()}. In a group's share {within}, it is off by up to "
-            f"{worst[TWIN]:.1f} points, and that assumption by {naive.min():.1f}."
+            f"It forecasts {how} than assuming that {naive.idxmin()}. In a group's share done in "
+            f"time, it is off by up to {worst[TWIN]:.1f} points, and that assumption by "
+            f"{naive.min():.1f}."
         )
 
 
 def _largest_groups(check: pd.DataFrame) -> pd.DataFrame:
-    sizes = check[check["measure"] == IN_TIME].groupby("group")["cases"].first()
+    sizes = check[check["measure"] == IN_TIME].groupby("group")["cases"].first().astype(float)
     return check[
         (check["measure"] != IN_TIME) | check["group"].isin(sizes.nlargest(_MOST_GROUPS).index)
     ]
 
 
-def _unseen(check: pd.DataFrame, within: str) -> Table:
+def _unseen(check: pd.DataFrame) -> Table:
     missed = {row for use in USES for row in misses(check, use).index}
     check = _largest_groups(check)
     cells = check.assign(
-        what=[_what(row, within) for row in check.itertuples()],
+        what=[_what(row) for row in check.itertuples()],
         text=[
             _written(row.measure, row.estimate) + " ✗" * (row.Index in missed)
             for row in check.itertuples()
@@ -174,13 +188,14 @@ def _unseen(check: pd.DataFrame, within: str) -> Table:
     return Table("Observed against simulated", wide.rename_axis("measure").reset_index(), _SOURCES)
 
 
-def _charts(check: pd.DataFrame, backlog: pd.DataFrame, within: str) -> Iterator[Chart]:
+def _charts(check: pd.DataFrame, backlog: pd.DataFrame) -> Iterator[Chart]:
     shares = _largest_groups(check).query("measure == @IN_TIME")
     shares = shares[shares["source"].isin([OBSERVED, TWIN, GIVEN])]
     shares = shares.assign(**{c: 100 * shares[c] for c in ("estimate", "ci_low", "ci_high")})
-    label = f"{sentence(within)} (%)"
+    shares["wait"] = shares["within"].map(_done).map(sentence)
+    label = "Done, of the cases not declined (%)"
     if len(shares):
-        draw = partial(charts.dots, row="group", colour="source", x_label=label)
+        draw = partial(charts.dots, row="group", colour="source", panel="wait", x_label=label)
         yield Chart(
             "Each group, observed and simulated",
             shares.drop(columns=["error", "tolerance"]),
@@ -202,7 +217,8 @@ def _lines(figure: Any, backlog: pd.DataFrame) -> None:
 def _details(orders: pd.DataFrame, reporting: pd.DataFrame, rows: pd.DataFrame) -> Iterator[Table]:
     caption = (
         "Each was replayed on the last year of the log. The error is in ln(1 + days), case by "
-        "case. Of those within 3% of the least, the simplest is chosen."
+        "case. Of those within 3% of the least, the simplest is chosen. Orders that the log's "
+        "dates rule out were not tried."
     )
     table = orders.rename(columns={"district_teams": "district teams at"})
     table["chosen"] = table["chosen"].map({True: "yes", False: ""})

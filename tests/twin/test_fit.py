@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -13,7 +14,16 @@ from abm_fair.logs.options import LogOptions
 from abm_fair.models.pipeline import PipelineSettings
 from abm_fair.twin.checking.holdout import Holdout
 from abm_fair.twin.checking.measures import withheld
-from abm_fair.twin.checking.verdicts import GIVEN, IN_TIME, OBSERVED, TWIN, tolerance, verdicts
+from abm_fair.twin.checking.verdicts import (
+    AMBIGUOUS,
+    GIVEN,
+    IN_TIME,
+    OBSERVED,
+    TWIN,
+    label,
+    tolerance,
+    verdicts,
+)
 from abm_fair.twin.evaluating.evaluator import evaluate
 from abm_fair.twin.evaluating.histories import simulate
 from abm_fair.twin.evaluating.times import Times
@@ -69,7 +79,7 @@ def history():
 @pytest.fixture(scope="module")
 def fitted(history, tmp_path_factory):
     folder = tmp_path_factory.mktemp("fit")
-    abm_fair.fit(history).save(folder, report=False)
+    abm_fair.fit(history, check_from="2025-08-01").save(folder, report=False)
     return folder
 
 
@@ -110,6 +120,7 @@ def test_a_steady_city_passes_and_the_folder_opens_again(fitted):
     assert twin.manifest["verdicts"]["order"] == "passed"
     assert set(twin.inputs["status"]) == {"fitted", "assumed", "unknowable"}
     assert {"backlog", "served_per_day", "mean_wait", "gap"} < set(twin.check["measure"])
+    assert twin.check["within"].dropna().unique().tolist() == twin.manifest["within"]
     assert "the past repeats" in twin.page().headline[0].data
 
 
@@ -130,21 +141,31 @@ def test_a_check_that_could_not_have_failed_is_no_pass():
     assert checked(0.5, 0.9, cases=4) == checked(np.nan, np.nan, cases=0) == {"cannot tell"}
 
 
-@pytest.mark.parametrize(("waits", "chosen"), [([0, 2, 3, 6], 2), ([0] * 4, 0), ([60] * 4, 21)])
-def test_the_wait_to_check_by_is_the_nearest_to_halving_the_cases(waits, chosen):
+def flow_with(waits, passed=(True,) * 4):
+    """Return 100 days with four cases each, which wait so long."""
     reported = np.repeat(np.arange(100.0), 4)
     served = reported + np.tile(waits, 100)
-    visits = Visits("visit", None, reported, served, reported * np.nan, served >= 0)
-    flow = Flow(pd.DataFrame({"reported": reported}), [visits], date(2025, 1, 1), 100)
-    assert Holdout().wait(flow, 72) == chosen
+    visits = Visits("visit", None, reported, served, reported * np.nan, np.tile(passed, 100))
+    return Flow(pd.DataFrame({"reported": reported}), [visits], date(2025, 1, 1), 100)
+
+
+@pytest.mark.parametrize(
+    ("waits", "chosen"), [([0, 2, 3, 13], [2, 14]), ([0] * 4, [0, 1]), ([60] * 4, [21])]
+)
+def test_a_short_and_a_long_wait_are_checked(waits, chosen):
+    assert Holdout().waits(flow_with(waits), 72) == chosen
+
+
+def test_a_case_closed_with_no_action_is_neither_done_nor_late():
+    assert flow_with([0, 9, 1, 9], [False, False, True, True]).in_time(0, 3).mean() == 0.5
 
 
 def test_weekends_stay_closed_though_they_never_have_a_days_work_waiting():
     served = np.tile([20, 20, 20, 5, 0, 0, 0], 30)
-    waiting = np.tile([45, 25, 5, 0, 0, 0, 10], 30)
+    work = np.tile([37.5, 45, 25, 5, 0, 0, 5], 30)
     flow = Flow(pd.DataFrame(), [], date(2024, 1, 1), len(served))
-    rhythm = rates.service_rhythm(flow, served, waiting)
-    slots, revealed = rates.capacity(flow, rhythm, served, waiting)
+    rhythm = rates.service_rhythm(flow, served, work)
+    slots, revealed = rates.capacity(flow, rhythm, served, work)
     assert revealed
     assert slots * rhythm.daily[:7] == pytest.approx([20, 20, 20, 5, 0, 0, 0], abs=0.1)
 
@@ -165,15 +186,70 @@ def test_a_change_in_the_unseen_months_fails_the_check_and_never_reaches_the_twi
 
 
 @pytest.mark.parametrize(
-    ("changes", "policy", "teams"),
+    ("changes", "policy", "found", "teams", "ambiguous"),
     [
-        ({}, "risk-first", ()),
-        ({"stages.inspection.staff": {"North": 4, "South": 4}}, "oldest-first", ("inspection",)),
+        ({}, "risk-first", "risk-first", (), False),
+        ({"North": 4, "South": 4}, "oldest-first", "oldest-first", ("inspection",), False),
+        ({}, "weights:per_risk=0,per_day=1,North=10", "weights", (), True),
     ],
 )
-def test_the_order_of_service_and_the_teams_are_recognised(changes, policy, teams):
-    chosen = twin_of(CITY.changed({"days": 112} | changes), policy).chosen
-    assert (chosen.policy, chosen.by_district) == (policy, teams)
+def test_the_order_of_service_and_the_teams_are_recognised(
+    changes, policy, found, teams, ambiguous
+):
+    twin = twin_of(CITY.changed({"days": 84, "stages.inspection.staff": changes or 8}), policy)
+    assert twin.chosen.policy.partition(":")[0] == found
+    assert (twin.chosen.by_district, twin.ambiguous) == (teams, ambiguous)
+
+
+def crews_log(crews, days=140):
+    """Serve strictly oldest first on weekdays, with a night before each stage."""
+    rng, cases = np.random.default_rng(0), []
+    for day in pd.date_range("2025-05-01", periods=days):
+        for name, size in crews.items() if day.weekday() < 5 else ():
+            ready = (c for c in cases if c["district"] == name and "Seen" in c and "Fixed" not in c)
+            for case in list(ready)[:size]:
+                case["Fixed"] = day
+        for case in [c for c in cases if "Seen" not in c][: 12 * (day.weekday() < 5)]:
+            case["Seen"] = day
+        for name in rng.choice(list(crews), rng.poisson(8)):
+            cases.append({"Made": day, "district": name, "tract": f"{name}{rng.integers(5)}"})
+    return pd.DataFrame(cases).assign(category="tree")
+
+
+def test_a_district_short_of_crews_is_not_taken_for_favouritism(tmp_path):
+    evidence = flow_of(crews_log({"Hill": 6, "River": 4}), tmp_path, area="tract")
+    twin = Twin.of(evidence, evidence.flow)
+    inspection, repair = twin.settings(1).stages.values()
+    assert (twin.chosen.policy, twin.ambiguous) == ("oldest-first", False)
+    assert inspection.slots == pytest.approx(12, rel=0.02)
+    assert repair.slots == pytest.approx({"Hill": 6, "River": 4}, rel=0.02)
+    assert twin.chosen.error < 0.1
+
+
+def test_areas_are_the_districts_only_where_the_group_is_a_number_or_absent(tmp_path):
+    table = crews_log({"Hill": 6, "River": 4}, days=20)
+    table["income"] = table["tract"].rank(method="dense")
+    for group in [{"group": "income", "numeric": True}, {"group": None}]:
+        flow = flow_of(table, tmp_path, area="tract", **group).flow
+        assert flow.cases["district"].nunique() == 10
+
+
+def test_a_doubt_about_teams_is_in_the_findings_and_the_label(fitted):
+    twin = abm_fair.load(fitted)
+    doubted = replace(twin, manifest={**twin.manifest, "ambiguous": True})
+    assert AMBIGUOUS in doubted.page().findings[-1]
+    assert AMBIGUOUS not in twin.page().findings[-1] + twin.scenario
+    assert label("x", {"order": "passed"}, ambiguous=True) == f"a twin of x, which {AMBIGUOUS}"
+
+
+@pytest.mark.parametrize("name", ["scenario.toml", "options.toml"])
+def test_a_file_that_was_edited_is_never_overwritten(fitted, tmp_path, name):
+    twin = abm_fair.load(fitted)
+    for _ in range(2):
+        twin.save(tmp_path, report=False)
+    (tmp_path / name).write_text("# Mine.")
+    with pytest.raises(InputError, match=f"{name} has been edited"):
+        twin.save(tmp_path, report=False)
 
 
 def test_linked_duplicates_give_the_reporting_delay(tmp_path):
@@ -212,16 +288,17 @@ def test_a_messy_log_gives_a_scenario_that_runs_and_edits_to_it_are_safe(cli, tm
     out = tmp_path / "twin"
     command = (
         f"fit {log} --stage made=Made --stage done=Seen --group district --category category "
-        f"--out {out} --no-report"
+        f"--withhold 999999 --out {out} --no-report"
     )
     assert "It ends with its last report" in cli(command).out
     scenario = out / "scenario.toml"
     districts = abm_fair.run(scenario, settings={"days": 5}).metrics["group"]
     assert set(districts) == {"all", "area all", "Ward 2 east A 1"}
-    again = abm_fair.fit(log, config=out / "options.toml", withhold=10**6)
-    assert (again.scenario, len(again.rows), len(again.check)) == (scenario.read_text(), 0, 0)
-    assert again.manifest["verdicts"] == abm_fair.load(out).manifest["verdicts"]
-    assert "not for publishing" in again.page().caveats[-1]
+    twin = abm_fair.load(out)
+    assert (len(twin.rows), len(twin.check)) == (0, 0)
+    assert "not for publishing" in twin.page().caveats[-1]
+    saved = LogOptions.gather(out / "options.toml", {})
+    assert (saved.stages, saved.controls) == ({"made": "Made", "done": "Seen"}, ["category"])
     scenario.write_text(scenario.read_text() + "# Mine.\n")
     refused = cli(command)
     assert (refused.status, "has been edited" in refused.err) == (2, True)
@@ -265,7 +342,7 @@ def test_a_decline_that_is_overturned_resolves_nothing(root):
     reported = history.first("report") < history.end
     kept = overturned & np.isnan(history.first("dropped"))
     flow = from_history(history, LogOptions(), None).flow
-    np.testing.assert_array_equal(flow.resolved[kept[reported]], done[kept])
+    np.testing.assert_array_equal(flow.done[kept[reported]], done[kept])
     assert not (flow.visits[-1].left < history.first("reopened")[reported]).any()
 
 

@@ -7,6 +7,7 @@ import pytest
 
 import abm_fair
 from abm_fair import InputError
+from abm_fair.experiments.scenarios import Scenario
 from abm_fair.twin.searching.frontier import unbeaten
 
 STAGE = {"duration": 0.5, "variation": 0.5}
@@ -78,7 +79,32 @@ def test_the_smallest_roster_is_erlangs():
     smallest = found.rosters.set_index("roster").loc["smallest adequate"]
     assert (smallest["hires"], smallest["people"]) == ("repair: North +2, South -1", 9)
     assert smallest["estimate"] >= 0.6
+    assert found.page().findings[0].startswith("It takes 1 more person than today")
+    assert found.rosters["roster"].is_unique
     assert "North = 6" in found.scenarios["smallest-roster"]
+
+
+def test_cases_closed_with_no_action_do_not_count_towards_the_target():
+    """Nine in ten are declined at once, and nobody repairs the rest."""
+    stages = {"inspection": {"slots": 30, "pass_on": 0.1}, "repair": {"slots": 0}}
+    options = {"trials": 0, "within": 5, "chance": 0.2, "slots_per_person": {"inspection": 20}}
+    found = abm_fair.search(
+        "pipeline", settings=CITY | {"days": 60, "stages": stages}, **options, **QUICK
+    )
+    today = found.rosters.set_index("roster").loc["today"]
+    assert (today["estimate"], today["weakest_share"]) == (0, 0)
+    assert "never count as done" in found.page().findings[0]
+
+
+def test_saving_again_loses_no_work_and_says_what_it_removes(found, cli, tmp_path):
+    found.save(tmp_path, report=False)
+    for name, fault in [("mine", "is not from the earlier search"), ("today", "has been edited")]:
+        (file := tmp_path / "scenarios" / f"{name}.toml").write_text("# Mine.")
+        with pytest.raises(InputError, match=f"{name}.toml {fault}"):
+            found.save(tmp_path, report=False)
+        file.unlink()
+    again = cli(f"search pipeline --set days=2 --trials 0 --reps 2 --no-report --out {tmp_path}")
+    assert "balanced.toml" in "".join(again.out.partition("and removed")[2].split())
 
 
 def test_a_roster_that_meets_the_target_only_for_a_short_run_is_said_to_fall_behind():
@@ -92,7 +118,8 @@ def test_a_roster_that_meets_the_target_only_for_a_short_run_is_said_to_fall_beh
 def test_rivals_are_set_against_today_with_their_losers_and_longest_waits():
     city = CITY | {
         "stages": {"repair": {"slots": 6}},
-        "label": "a twin, which did not pass its check",
+        "label": "a twin, which did not pass its check and cannot tell favouritism from "
+        "separate teams",
     }
     rivals = ["risk-first", "shares:North=9", "shares:South=9"]
     found = abm_fair.search("pipeline", settings=city, rivals=rivals, trials=0, **QUICK)
@@ -107,6 +134,7 @@ def test_rivals_are_set_against_today_with_their_losers_and_longest_waits():
     assert losers["category"]["risk-first"].startswith("prune")
     assert [each[:5] for each in losers["district"][["shares", "shares-3"]]] == ["South", "North"]
     assert "no forecast" in page.findings[0]
+    assert "no new order of service will close the gap" in page.findings[1]
 
 
 def test_a_target_that_no_roster_can_meet_is_said_to_be_so():
@@ -154,14 +182,13 @@ def test_an_inspector_who_only_declines_cases_sooner_is_no_gain(warm_up, risk_da
     assert findings[1] == "A hire at inspection would bring no clear gain in repairs."
 
 
-def test_feedback_runs_on_the_agent_engine_and_the_output_says_so(cli, tmp_path):
+def test_feedback_runs_on_the_agent_engine_and_the_output_says_so(cli):
     out = cli(
-        f"search pipeline --set days=4 --set patience=20 --trials 2 --over shares,drops "
+        "search pipeline --set days=4 --set patience=20 --trials 2 --over shares,drops "
         "--set 'districts={A={incidents_per_day=9},B={incidents_per_day=5}}' "
-        f"--tuning-reps 1 --reps 2 --out {tmp_path}"
+        "--tuning-reps 1 --reps 2"
     ).out
     assert "agent engine, since the setting 'patience' is feedback" in " ".join(out.split())
-    assert (tmp_path / "figures" / "01-the-frontier.svg").is_file()
 
 
 def test_own_losses_are_searched_and_reported():
@@ -179,6 +206,7 @@ def test_own_losses_are_searched_and_reported():
     ("options", "message"),
     [
         ({"cost": {"repiar": 1}}, "Did you mean 'repair'"),
+        ({"cost": {"repair": "70,000"}}, "repair=70,000 needs a number above 0, with no commas"),
         ({"slots_per_person": {"repair": 3}}, "has named staff"),
         ({"rivals": ["risk first"]}, "Did you mean 'risk-first'"),
         ({"share": 0.9}, "Add --within DAYS"),
@@ -194,13 +222,30 @@ def test_bad_input_names_the_mend(options, message):
         abm_fair.search("pipeline", settings=CITY, tuning_reps=1, **options)
 
 
-def test_a_saved_search_names_the_users_files_from_its_folder(tmp_path):
-    (tmp_path / "mine.py").write_text("def flat(cases):\n    return {'efficiency': 1, 'equity': 0}")
-    options = {"losses": f"{tmp_path}/mine.py:flat", "trials": 0, "rivals": ["random"], "reps": 2}
-    found = abm_fair.search("pipeline", settings=CITY | {"days": 5}, **options)
-    found.save(tmp_path / "out", report=False)
-    assert '"../mine.py:flat"' in (tmp_path / "out" / "manifest.json").read_text()
+OWN = """
+from abm_fair.models.pipeline import Pipeline
+
+class Mine(Pipeline.policies["oldest-first"]):
+    pass
+
+def flat(cases):
+    return {"efficiency": 1, "equity": 0}
+"""
+
+
+def test_a_saved_search_names_the_users_files_from_its_folder_and_can_be_moved(tmp_path):
+    (here := tmp_path / "here").mkdir()
+    (here / "mine.py").write_text(OWN)
+    options = {"losses": f"{here}/mine.py:flat", "rivals": [f"{here}/mine.py:Mine"], "trials": 0}
+    found = abm_fair.search("pipeline", settings=CITY | {"days": 5}, reps=2, **options)
+    found.save(here / "out", report=False)
+    assert not any(str(here) in file.read_text() for file in (here / "out").rglob("*.*"))
     assert found.page().findings[0].startswith("Nothing that was tried clearly beats")
+    there = here.rename(tmp_path / "there")
+    assert Scenario.of(there / "out/scenarios/mine.toml").policy == f"{there}/mine.py:Mine"
+    loaded = abm_fair.load(there / "out")
+    assert loaded.trials["policy"][1] == f"{there}/mine.py:Mine"
+    assert loaded.scenarios["mine"] == found.scenarios["mine"].replace(str(here), str(there))
 
 
 def test_only_a_pipeline_can_be_searched():

@@ -1,6 +1,7 @@
 """A search's report: what was asked for comes first, and the next hire last."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from abm_fair.reporting.page import Page, Table
 from abm_fair.reporting.search import policies, staffing
 from abm_fair.reporting.wording import count, number, spoken
-from abm_fair.twin.checking.verdicts import UNPROVEN
+from abm_fair.twin.checking.verdicts import AMBIGUOUS, UNPROVEN
 
 
 def search_page(
@@ -18,10 +19,15 @@ def search_page(
     hires: pd.DataFrame,
     rosters: pd.DataFrame,
 ) -> Page:
-    label = manifest["settings"]["label"] or manifest["scenario"]
+    label = manifest["settings"]["label"] or Path(manifest["scenario"]).name
     findings: list[str] = []
     if UNPROVEN in label:
         findings.append(f"These figures are no forecast, since the twin {UNPROVEN}.")
+    if AMBIGUOUS in label:
+        findings.append(
+            f"The twin {AMBIGUOUS}. If slow districts have teams of their own, no new order of "
+            "service will close the gap, whatever it gains here: moving people will."
+        )
     sections = []
     if len(rosters):
         findings += staffing.roster_findings(manifest, rosters)
@@ -58,6 +64,11 @@ def _caveats(manifest: Mapping[str, Any]) -> Iterator[str]:
             "a hire may only lengthen a queue that this scenario lacks."
         )
     if not manifest["cost"]:
-        yield "Cost is the number of people. Give wages with --cost STAGE=AMOUNT."
+        yield "Cost is the number of full-time equivalents. Give wages with --cost STAGE=AMOUNT."
+    if any(stage["pass_on"] != 1 for stage in settings["stages"].values()):
+        yield (
+            "Waits and gaps are over all cases, and a wait also ends when a case is closed with no "
+            "action. Those who get a repair may wait longer."
+        )
     yield "A risk-day is one point of risk left unrepaired for one day."
     yield "Intervals are 95% and cover simulation noise alone, not doubt about the settings."

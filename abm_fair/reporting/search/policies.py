@@ -17,6 +17,7 @@ _LOSSES = {"efficiency": "risk-weighted wait", "equity": "gap between districts"
 _WAITS = {"days_unresolved": "mean wait", "longest_wait": "longest wait"}
 _EXTREMES = ("longest_wait", "dropped_share")
 _KINDS = ("district", "category", "risk")
+_FOLDER = r"^.*[\\/](?=[^\\/]*\.py:)"
 _METHODS = {
     "weights": "gives points for risk, waiting, district and category",
     "shares": "gives each district and category a quota",
@@ -117,7 +118,7 @@ def section(
             drawn = groups[groups["group"].isin(most.index)]
             parts.append(Chart(f"Who gains and who loses, by {kind}", drawn, draw, caption))
     files = chosen[["hires", "policy"]].fillna("").replace({"hires": {"": "none"}})
-    files["policy"] = files["policy"].str.replace(",", ", ")
+    files["policy"] = files["policy"].str.replace(_FOLDER, "", regex=True).str.replace(",", ", ")
     files.insert(0, "file", "scenarios/" + files.index + ".toml")
     return Section("Better policies", [*parts, Table("What each does", files, folded=True)])
 
@@ -129,8 +130,9 @@ def _scores(manifest: Mapping[str, Any], chosen: pd.DataFrame, finalists: pd.Dat
     scores = pd.concat([today, widened(_changes(totals), "finalist", "metric", _signed)])
     scores = scores.rename(columns={**_losses(manifest)[0], "days unresolved": "mean wait"})
     caption = (
-        "Lower is better. Waits are in days, until a case is resolved or the run ends. These runs "
-        f"are on seed {manifest['seed'] + 1}, which played no part in choosing the finalists."
+        "Lower is better. Waits are in days, until a case is done or closed with no action, or the "
+        f"run ends. These runs are on seed {manifest['seed'] + 1}, which played no part in "
+        "choosing the finalists."
     )
     scores["cost"] = chosen["cost"].to_numpy()
     return Table("Today, and each finalist's change from it", scores, caption)

@@ -11,6 +11,8 @@ from abm_fair.reporting.page import Chart, Section, Table
 from abm_fair.reporting.wording import group, number, percent, spoken, with_interval
 
 MOST_DRAWN = 12
+_SMALLEST = "smallest adequate"
+_COUNTED = "Cases closed with no action are left out of that share, and never count as done."
 _GAINS = {
     "risk_days_avoided": "Risk-days avoided",
     "days_saved": "Days of waiting saved",
@@ -20,12 +22,12 @@ _GAINS = {
 
 def roster_findings(manifest: Mapping[str, Any], rosters: pd.DataFrame) -> Iterator[str]:
     today = rosters[rosters["roster"] == "today"].iloc[0]
-    now = f"today's {number(today.people)} have {with_interval(today, percent)}"
-    if (smallest := rosters[rosters["roster"] == "smallest adequate"]).empty:
+    now = f"today's staff have {with_interval(today, percent)}"
+    if (smallest := rosters[rosters["roster"] == _SMALLEST]).empty:
         yield (
-            f"Not even {number(rosters['people'].max())} people have a chance of "
+            f"Not even {_against(rosters.iloc[-1], today)} would have a chance of "
             f"{percent(manifest['chance'])} to {_target(manifest)}, and {now}. Opening hours, job "
-            "lengths or drops stand in the way."
+            f"lengths or drops stand in the way. {_COUNTED}"
         )
         return
     row = smallest.iloc[0]
@@ -33,10 +35,11 @@ def roster_findings(manifest: Mapping[str, Any], rosters: pd.DataFrame) -> Itera
     cost = f", and costs {number(abs(extra))} {'more' if extra > 0 else 'less'}" if extra else ""
     aim, chance = _target(manifest), with_interval(row, percent)
     sentences = [
-        f"Today's {number(row.people)} people are just enough to {aim}, with a chance of {chance}."
+        f"Today's staff are just enough to {aim}, with a chance of {chance}."
         if row.hires == "none"
-        else f"It takes {number(row.people)} people ({row.hires}) to {aim}{cost}. They have a "
-        f"chance of {chance}, and {now}."
+        else f"It takes {_against(row, today)} ({row.hires}) to {aim}{cost}. They have a "
+        f"chance of {chance}, and {now}.",
+        _COUNTED,
     ]
     if row.estimate < manifest["chance"]:
         sentences.append(
@@ -50,25 +53,39 @@ def roster_findings(manifest: Mapping[str, Any], rosters: pd.DataFrame) -> Itera
     yield " ".join(sentences)
 
 
+def _against(roster: Any, today: Any) -> str:
+    """Give a roster's size as a change, which is whole even where a twin's teams are not."""
+    if not (more := round(roster.people - today.people)):
+        return "as many people as today"
+    people = "person" if abs(more) == 1 else "people"
+    return f"{abs(more):,} {'more' if more > 0 else 'fewer'} {people} than today"
+
+
 def _target(manifest: Mapping[str, Any]) -> str:
     days = manifest["within"]
     within = days if isinstance(days, str) else f"{number(days)} days"
-    return f"resolve {percent(manifest['share'])} of cases within {within} in every district"
+    return f"get {percent(manifest['share'])} of cases done within {within} in every district"
 
 
 def roster_section(manifest: Mapping[str, Any], rosters: pd.DataFrame) -> Section:
     def draw(figure: Any, data: pd.DataFrame) -> None:
         axes = figure.subplots()
+        named = data["roster"].isin(["today", _SMALLEST])
+        data = data.assign(roster=data["roster"].where(named, "fewer or more people"))
         for name, look in charts.styles(data, "roster").items():
             rows, ink = data[data["roster"] == name], look["color"]
             axes.vlines(rows["cost"], 100 * rows["ci_low"], 100 * rows["ci_high"], color=ink)
             axes.plot(rows["cost"], 100 * rows["estimate"], "o", color=ink, label=name)
         axes.axhline(100 * manifest["chance"], color=charts.GREY, linestyle="--")
         axes.xaxis.set_major_formatter(lambda cost, _: number(cost))
-        axes.set(xlabel="Cost" if manifest["cost"] else "People", ylabel="Chance (%)")
+        axes.set(
+            xlabel="Cost" if manifest["cost"] else "Full-time equivalents", ylabel="Chance (%)"
+        )
         charts.legend(figure)
 
+    more = rosters["people"] - rosters["people"][rosters["roster"] == "today"].item()
     table = rosters[["roster", "people", "cost", "hires"]].assign(
+        people=[f"{change:+,}" if change else "0" for change in more.round().astype(int)],
         chance=[with_interval(row, percent) for row in rosters.itertuples()],
         weakest=rosters["weakest_district"] + ", " + rosters["weakest_share"].map(percent),
         backlog=[f"{change:+,}" for change in rosters["backlog_change"].round().astype(int)],
@@ -76,7 +93,10 @@ def roster_section(manifest: Mapping[str, Any], rosters: pd.DataFrame) -> Sectio
     table = table if manifest["cost"] else table.drop(columns="cost")
     caption = f"The chance to {_target(manifest)}, over {rosters['n'].iloc[0]} fresh runs."
     chart = Chart("Staff against the chance of meeting the target", rosters, draw, caption)
-    caption += " Backlog is the change in open cases over the second half of the run."
+    caption += (
+        " People are the change from today. Backlog is the change in open cases over the second "
+        "half of the run."
+    )
     return Section("How many people", [chart, Table("Rosters", table, caption)])
 
 

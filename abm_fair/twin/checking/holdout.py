@@ -1,4 +1,4 @@
-"""Which days a twin is checked on, and by what wait."""
+"""Which days a twin is checked on, and by what waits."""
 
 from typing import Annotated
 
@@ -14,7 +14,8 @@ from abm_fair.twin.fitting.rates import YEAR
 _FEWEST_DAYS_TO_FIT = 56
 _FEWEST_DAYS_TO_CHECK = 28
 _FEWEST_CASES = 100
-_ROUND_WAITS = (0, 1, 2, 3, 5, 7, 10, 14, 21, 30, 45, 60, 90, 120, 180)
+_ROUND_WAITS = (*range(6), 7, 10, 12, 14, 18, 21, *range(25, 55, 5), 60, 75, 90, 120, 180)
+_SHARES = (0.5, 0.9)
 _LONGEST_WAIT = 0.8
 """As a share of the checked days. The rest are those whose cases can be followed for so long."""
 
@@ -41,17 +42,21 @@ class Holdout(Settings):
             )
         return day
 
-    def wait(self, flow: Flow, first: int) -> int:
-        """Return `within`, or else the round wait that comes nearest to halving the checked cases.
+    def waits(self, flow: Flow, first: int) -> list[int]:
+        """Return `within`, or else the round waits in which nearest to 50% and 90% were done.
 
-        A share near a half is the one that a wrong twin is likeliest to miss.
+        A wrong twin is likeliest to miss a share near a half. A slow group shows only later.
         """
         longest = min(flow.end - first, first)
-        if self.within is None:
-            waits = [wait for wait in _ROUND_WAITS if wait <= _LONGEST_WAIT * longest]
-            shares = pd.Series({wait: flow.in_time(first, wait).mean() for wait in waits}).fillna(0)
-            off = (shares - 0.5).abs()
-            return int(off.idxmin() if shares.max() >= 0.5 else off[::-1].idxmin())
-        if self.within >= longest:
-            raise InputError(f"--within must be under {longest} days, to follow any case.")
-        return int(self.within)
+        if self.within is not None:
+            if self.within >= longest:
+                raise InputError(f"--within must be under {longest} days, to follow any case.")
+            return [int(self.within)]
+        waits = [wait for wait in _ROUND_WAITS if wait <= _LONGEST_WAIT * longest]
+        shares = pd.Series({wait: flow.in_time(first, wait).mean() for wait in waits}).fillna(0)
+        chosen: list[int] = []
+        for share in _SHARES:
+            if len(longer := shares[shares.index > max(chosen, default=-1)]):
+                off = (longer - share).abs()
+                chosen.append(int(off.idxmin() if longer.max() >= share else off[::-1].idxmin()))
+        return chosen

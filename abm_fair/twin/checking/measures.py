@@ -26,12 +26,14 @@ from abm_fair.twin.fitting.flow import Flow, per_day
 from abm_fair.twin.fitting.rates import YEAR
 from abm_fair.twin.fitting.replay import Replay, at_real_throughput
 
-_KEYS = ["measure", "stage", "group"]
+_KEYS = ["measure", "stage", "within", "group"]
+_NO_WAIT = -1
+"""Stands for an empty ``within`` while that is a key."""
 _REPS = 10
 
 
 def check(
-    flow: Flow, settings: PipelineSettings, policy: str, within: int
+    flow: Flow, settings: PipelineSettings, policy: str, waits: list[int]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return each measure from each source, and each source's backlog week by week.
 
@@ -42,16 +44,18 @@ def check(
     given = at_real_throughput(flow, past, settings)
     runs = [(OBSERVED, flow, cut)]
     for rep in range(_REPS):
-        replay = Replay(flow, settings, rep, hindsight=False)
-        runs += [
-            (source, _as_flow(flow, replay, replay.times(policy, each)), cut)
-            for source, each in [(TWIN, settings), (GIVEN, given)]
-        ]
+        for source, each in [(TWIN, settings), (GIVEN, given)]:
+            replay = Replay(flow, settings, rep, hindsight=source == GIVEN)
+            runs.append((source, _as_flow(flow, replay, replay.times(policy, each)), cut))
     backlog = _backlogs([run for run in runs if run[0] != GIVEN])
     runs += [(PAST, past, 0), *([(LAST_YEAR, past, cut - YEAR)] if cut > YEAR else [])]
-    rows = [(source, *row) for source, run, day in runs for row in _measures(run, day, within)]
-    values = pd.DataFrame(rows, columns=["source", *_KEYS, "value", "cases"])
-    values = pd.concat([values, _gaps(values)], ignore_index=True)
+    rows = [
+        (number, source, *row)
+        for number, (source, run, day) in enumerate(runs)
+        for row in _measures(run, day, waits)
+    ]
+    values = pd.DataFrame(rows, columns=["run", "source", *_KEYS, "value", "cases"])
+    values = pd.concat([values, *(_gaps(values, wait) for wait in waits)], ignore_index=True)
 
     reports = values["measure"] == "reports_per_day"
     forecast = Period.of(settings, None).factors(settings).mean()
@@ -60,10 +64,10 @@ def check(
     values = values[~(reports & (values["source"] == GIVEN))]
     table = summarise(values, [*_KEYS, "source"]).drop(columns="note")
     observed = values[values["source"] == OBSERVED].set_index(_KEYS)
-    observed = observed.assign(tolerance=tolerance(observed)).drop(columns="source")
+    observed = observed.assign(tolerance=tolerance(observed)).drop(columns=["run", "source"])
     table = table.join(observed, on=_KEYS, how="inner").reset_index(drop=True)
     table.insert(len(_KEYS) + 5, "error", table["estimate"] - table.pop("value"))
-    return table, backlog
+    return table.assign(within=table["within"].replace(_NO_WAIT, np.nan)), backlog
 
 
 def withheld(table: pd.DataFrame, fewest: int) -> pd.DataFrame:
@@ -88,36 +92,35 @@ def _as_flow(flow: Flow, replay: Replay, times: Times) -> Flow:
     return replace(flow, cases=cases, visits=visits)
 
 
-def _measures(flow: Flow, first: int, within: int) -> Iterator[tuple[Any, ...]]:
-    """Yield measure, stage, group, value and cases. Waits are in whole calendar days."""
+def _measures(flow: Flow, first: int, waits: list[int]) -> Iterator[tuple[Any, ...]]:
+    """Yield measure, stage, within, group, value and cases. Waits are in whole calendar days."""
     reported, end = flow.cases["reported"].to_numpy(), flow.end
     new = per_day(reported, end)[first:]
-    yield "reports_per_day", "all", "all", new.mean(), new.sum()
+    yield "reports_per_day", "all", _NO_WAIT, "all", new.mean(), new.sum()
     for visits in flow.visits:
         served, waiting = (each[first:] for each in visits.daily(end))
-        waits = (np.floor(np.fmin(visits.left, end)) - np.floor(visits.joined))[reported >= first]
-        waits = pd.Series(waits).dropna()
-        yield "backlog", visits.name, "all", waiting.mean(), len(waits)
-        yield "served_per_day", visits.name, "all", served.mean(), served.sum()
-        yield "mean_wait", visits.name, "all", waits.mean(), len(waits)
-    in_time = flow.in_time(first, within)
-    yield IN_TIME, "all", "all", in_time.mean(), len(in_time)
-    if len((groups := flow.cases["group"]).cat.categories) > 1:
-        for group, own in in_time.groupby(groups, observed=True):
-            yield IN_TIME, "all", str(group), own.mean(), len(own)
+        days = (np.floor(np.fmin(visits.left, end)) - np.floor(visits.joined))[reported >= first]
+        days = pd.Series(days).dropna()
+        yield "backlog", visits.name, _NO_WAIT, "all", waiting.mean(), len(days)
+        yield "served_per_day", visits.name, _NO_WAIT, "all", served.mean(), served.sum()
+        yield "mean_wait", visits.name, _NO_WAIT, "all", days.mean(), len(days)
+    for wait in waits:
+        in_time = flow.in_time(first, wait)
+        yield IN_TIME, "all", wait, "all", in_time.mean(), len(in_time)
+        if len((groups := flow.cases["group"]).cat.categories) > 1:
+            for group, own in in_time.groupby(groups, observed=True):
+                yield IN_TIME, "all", wait, str(group), own.mean(), len(own)
 
 
-def _gaps(values: pd.DataFrame) -> pd.DataFrame | None:
+def _gaps(values: pd.DataFrame, wait: int) -> pd.DataFrame | None:
     """Return the gap between the two groups that really fared best and worst."""
-    shares = values[(values["measure"] == IN_TIME) & (values["group"] != "all")]
+    shares = values[(values["within"] == wait) & (values["group"] != "all")]
     observed = shares[(shares["source"] == OBSERVED) & (shares["cases"] >= SIZEABLE)]
     if len(observed) < 2:
         return None
     ranked = observed.sort_values("value")["group"]
     best, worst = (shares[shares["group"] == ranked.iloc[place]] for place in (-1, 0))
-    best, worst = (
-        e[e["source"].isin({*best["source"]} & {*worst["source"]})] for e in (best, worst)
-    )
+    best, worst = (e[e["run"].isin({*best["run"]} & {*worst["run"]})] for e in (best, worst))
     return best.assign(
         measure=GAP,
         group=f"{ranked.iloc[-1]} minus {ranked.iloc[0]}",

@@ -12,12 +12,13 @@ GIVEN = "twin, given throughput"
 PAST = "the past repeats"
 LAST_YEAR = "last year repeats"
 
-IN_TIME = "resolved_in_time"
+IN_TIME = "done_in_time"
 GAP = "gap"
 
 USES = {"order": "comparing orders of service", "staffing": "forecasts and staffing"}
 PASSED, FAILED, UNDECIDED = "passed", "failed", "cannot tell"
 UNPROVEN = "did not pass its check"
+AMBIGUOUS = "cannot tell favouritism from separate teams"
 SIZEABLE = 30
 """So many cases make a group worth a remark."""
 
@@ -59,10 +60,9 @@ def verdicts(check: pd.DataFrame) -> dict[str, str]:
     return {use: unmissed if misses(check, use).empty else FAILED for use in USES}
 
 
-def label(source: str, verdicts: Mapping[str, str]) -> str:
+def label(source: str, verdicts: Mapping[str, str], *, ambiguous: bool) -> str:
     """Name a twin so that every report on its scenario repeats what it is not fit for."""
     unfit = [USES[use] for use, verdict in verdicts.items() if verdict != PASSED]
-    if not unfit:
-        return f"a twin of {source}"
-    purpose = "" if len(unfit) == len(USES) else f" for {unfit[0]}"
-    return f"a twin of {source}, which {UNPROVEN}{purpose}"
+    purpose = f" for {unfit[0]}" if len(unfit) == 1 else ""
+    faults = [UNPROVEN + purpose] * bool(unfit) + [AMBIGUOUS] * ambiguous
+    return f"a twin of {source}" + f", which {' and '.join(faults)}" * bool(faults)

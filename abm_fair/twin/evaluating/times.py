@@ -70,7 +70,8 @@ class Times:
         """
         rows = ~np.isnan(self.reported) & ~(self.resolved < warm_up)
         table = {name: self.incidents[name][rows] for name in ("district", "category", "risk")}
-        table |= {name: getattr(self, name)[rows] for name in ("reported", "resolved", "dropped")}
+        times = ("reported", "done", "resolved", "dropped")
+        table |= {name: getattr(self, name)[rows] for name in times}
         since = np.maximum(table["reported"], warm_up)
         table["days_unresolved"] = np.fmin(table["resolved"], self.end) - since
         return pd.DataFrame(table, copy=False)

@@ -113,10 +113,7 @@ class Draft:
         typical = np.array([each["risk"] for each in city["categories"].values()])
         risk = flow.cases["risk"].fillna(pd.Series(typical[flow.cases["category"].cat.codes]))
         risk = risk.to_numpy() - sum(city["risk_range"]) / 2
-        hour = 0.0
-        for number, visits in enumerate(flow.visits):
-            # Stages take their turns in order, so that a case can pass several in one day.
-            hour = round(max(rates.last_call(visits), hour + 0.01), 2)
+        for visits, hour in zip(flow.visits, rates.opening_hours(flow), strict=True):
             lately = visits.served >= flow.end - YEAR
             chances = rates.passing(flow.cases[lately], visits.passed[lately], risk[lately])
             factors = self._rhythms[visits.name].factors
@@ -125,7 +122,7 @@ class Draft:
                 "order": visits.order,
                 "weekdays": [day for day, factor in zip(WEEKDAYS, week, strict=True) if factor],
                 "hours": (hour, 24),
-                "rates_risk": number == 0 and len(self._rated) > 0,
+                "rates_risk": visits is flow.visits[0] and len(self._rated) > 0,
                 **dict(zip(["pass_on", "pass_on_per_risk"], chances, strict=True)),
                 "drop_after": rates.drop_after(flow, visits),
             }
@@ -134,7 +131,7 @@ class Draft:
     @cached_property
     def _rhythms(self) -> dict[str, Rhythm]:
         flow = self.flow
-        return {v.name: rates.service_rhythm(flow, *v.daily(flow.end)) for v in flow.visits}
+        return {v.name: rates.service_rhythm(flow, *v.workload(flow.end)) for v in flow.visits}
 
     @cached_property
     def _slots(self) -> dict[str, tuple[tuple[Any, bool], tuple[Any, bool]]]:
@@ -142,7 +139,7 @@ class Draft:
         flow, district = self.flow, self.flow.cases["district"]
 
         def slots(visits: Visits, rows: Any) -> tuple[float, bool]:
-            daily = visits.daily(flow.end, rows)
+            daily = visits.workload(flow.end, rows)
             size, revealed = rates.capacity(flow, self._rhythms[visits.name], *daily)
             return rounded(size), revealed
 

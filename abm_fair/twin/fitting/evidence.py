@@ -112,10 +112,15 @@ def _cases(
             f"{options.group!r} has {group.nunique():,} values, over the limit of "
             f"{_MOST_DISTRICTS}. If it is a number, add --numeric."
         )
-    if area.nunique() > _MOST_DISTRICTS:
+    by_area = area.notna().any() and (options.by_number or not options.group)
+    if by_area and area.nunique() > _MOST_DISTRICTS:
         how = f"There are over {_MOST_DISTRICTS} areas, so the twin's districts are the groups."
         notes.append(Note("assumed", "districts", how))
-    district = _named(area if 0 < area.nunique() <= _MOST_DISTRICTS else group, _RESERVED, "area")
+        by_area = False
+    elif by_area:
+        how = "Each area is one. If a team covers several, give the teams' column as --group."
+        notes.append(Note("assumed", "districts", how))
+    district = _named(area if by_area else group, _RESERVED, "area")
     kind = column(category, "request").astype("str")
     if not category:
         how = "All cases are of one kind, so no policy can tell them apart by it. Add --category."

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+
+_FEWEST_NEXT_DAY = 20
+_HARDLY_ANY = 0.05
 
 
 class Note(NamedTuple):
@@ -34,11 +38,27 @@ class Visits:
     def left(self) -> Any:
         return np.fmin(self.served, self.dropped)
 
+    @cached_property
+    def overnight(self) -> bool:
+        """Whether cases must wait for the next day: many are served then, hardly any sooner."""
+        days = np.floor(self.served) - np.floor(self.joined)
+        next_day = (days == 1).sum()
+        return next_day >= _FEWEST_NEXT_DAY and (days == 0).sum() <= _HARDLY_ANY * next_day
+
     def daily(self, days: int, rows: Any = slice(None)) -> tuple[Any, Any]:
         """Return how many were served on each day, and how many waited at its end."""
         gone = per_day(self.left[rows].clip(0), days)
         waiting = np.cumsum(per_day(self.joined[rows].clip(0), days) - gone)
         return per_day(self.served[rows], days), waiting
+
+    def workload(self, days: int, rows: Any = slice(None)) -> tuple[Any, Any]:
+        """Return how many were served on each day, and how many were there to be served.
+
+        Those are the cases waiting at dawn and, unless they wait overnight, half of the new ones.
+        """
+        served, waiting = self.daily(days, rows)
+        at_dawn = np.concatenate([[0], waiting[:-1]])
+        return served, at_dawn if self.overnight else (at_dawn + waiting + served) / 2
 
 
 def per_day(times: Any, days: int) -> Any:
@@ -63,17 +83,19 @@ class Flow:
         return {*self.cases["district"].unique(), *self.cases["category"].unique()}
 
     @property
-    def resolved(self) -> Any:
-        ends = [np.where(each.passed, np.nan, each.served) for each in self.visits[:-1]]
-        return np.fmin.reduce([*ends, self.visits[-1].served])
+    def done(self) -> Any:
+        """When each case passed the last stage."""
+        return np.where(self.visits[-1].passed, self.visits[-1].served, np.nan)
 
     def in_time(self, first: int, within: int) -> pd.Series:
-        """Tell which cases from day `first` on were resolved within so many whole calendar days.
+        """Tell which cases from day `first` on were done within so many whole calendar days.
 
-        Those that the log does not follow for that long are left out.
+        Those that were declined, or that the log does not follow for that long, are left out.
         """
         day = np.floor(self.cases["reported"])
-        return (np.floor(self.resolved) - day <= within)[(day >= first) & (day + within < self.end)]
+        declined = np.any([~np.isnan(each.served) & ~each.passed for each in self.visits], axis=0)
+        followed = (day >= first) & (day + within < self.end)
+        return (np.floor(self.done) - day <= within)[followed & ~declined]
 
     def until(self, end: int) -> Self:
         """Return what had happened before a day. A risk rated later is not yet known."""

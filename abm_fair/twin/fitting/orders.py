@@ -11,10 +11,15 @@ from abm_fair.models.pipeline.policies import spell
 from abm_fair.twin.fitting.draft import Draft
 from abm_fair.twin.fitting.rates import YEAR, shrunk_means
 from abm_fair.twin.fitting.replay import Replay, at_real_throughput
+from abm_fair.twin.fitting.turns import in_turn
 
 _ROUNDS = 6
 _CLEARLY_BETTER = 0.97
 """A rival replaces a simpler explanation only if its error is below this share of the other's."""
+_PLAUSIBLE = 0.8
+"""A rival is ruled out only if the chosen explanation's error is below this share of its own."""
+_REAL_GAP = 0.2
+"""Between districts, in the mean of ln(1 + days)."""
 
 _SPREADS = {
     0.4: "roughly oldest first",
@@ -35,6 +40,8 @@ class Explanation(NamedTuple):
     policy: str
     by_district: tuple[str, ...]
     """The stages that have district teams."""
+    favouring: bool
+    """Whether the policy has a weight for each district and category."""
     error: float
     mismatch: float
     """How far each district's spread of waits lies from the real one, whoever had which wait."""
@@ -61,22 +68,49 @@ class Ordering:
         self._risks = np.ptp([each.risk for each in pooled.categories.values()]) > 0 or any(
             stage.rates_risk for stage in list(pooled.stages.values())[:-1]
         )
+        self._out_of_turn = tuple(
+            each.name for each in flow.visits if not in_turn(flow, each, by_district=False)
+        )
+        self._orderly = all(
+            in_turn(flow, each, by_district=True)
+            for each in flow.visits
+            if each.name in self._out_of_turn
+        )
+        """Whether each district's cases were served oldest first, which rules out risk and luck."""
 
     def explain(self) -> tuple[Explanation, list[Explanation]]:
         """Return the simplest explanation that no other clearly beats, and all that were tried."""
-        tried = list(self._scored((), self._plain, self._favouring))
+        tried = list(self._scored((), self._plain))
+        tried += self._scored((), self._favouring) if self._out_of_turn else ()
         teams: tuple[str, ...] = ()
-        for visits in self._flow.visits if self._cases["district"].nunique() > 1 else ():
-            rivals = list(self._scored((*teams, visits.name), self._plain))
+        for stage in self._out_of_turn if self._cases["district"].nunique() > 1 else ():
+            rivals = list(self._scored((*teams, stage), self._plain))
             if _best(tried + rivals) in rivals:
-                teams = (*teams, visits.name)
+                teams = (*teams, stage)
             tried += rivals
-        if teams:
+        if teams and not (self._orderly and teams == self._out_of_turn):
             tried += self._scored(teams, self._favouring)
         return _best(tried), tried
 
+    def ambiguous(self, chosen: Explanation, tried: list[Explanation]) -> bool:
+        """Tell whether a gap between districts could be favouritism as well as separate teams.
+
+        Favour in a shared queue always could: teams may have borders that the log does not show.
+        """
+        waits = shrunk_means(
+            pd.Series(self._real[-1] - self._real[-1].mean(), self._cases.index),
+            self._cases["district"],
+        )
+        shared = chosen.favouring and chosen.by_district != self._out_of_turn
+        rivalled = any(
+            each.favouring and _PLAUSIBLE * each.error <= chosen.error
+            for each in tried
+            if set(each.by_district) < set(chosen.by_district)
+        )
+        return bool(waits.max() - waits.min() > _REAL_GAP and (shared or rivalled))
+
     def _scored(
-        self, teams: tuple[str, ...], *families: Callable[[_Waits], _Orders]
+        self, teams: tuple[str, ...], family: Callable[[_Waits], _Orders]
     ) -> Iterator[Explanation]:
         settings = at_real_throughput(self._flow, self._flow, self._settings(teams))
 
@@ -85,14 +119,18 @@ class Ordering:
             left = np.fmin(times.finished, times.dropped)
             return self._scale(list(zip(times.joined[:, played], left[:, played], strict=True)))
 
-        for words, policy in (order for family in families for order in family(waits)):
+        for words, policy in family(waits):
             one, other = waits(policy, 0), waits(policy, 1)
             error = abs(one - self._real) + abs(other - self._real) - abs(one - other)
             mismatch = abs(self._ranked(one) - self._ranked(self._real)).mean()
-            yield Explanation(words, policy, teams, error.mean() / 2, mismatch)
+            yield Explanation(
+                words, policy, teams, family == self._favouring, error.mean() / 2, mismatch
+            )
 
     def _plain(self, _: _Waits) -> _Orders:
         yield "oldest first", "oldest-first"
+        if self._orderly:
+            return
         yield "at random", "random"
         if self._risks:
             yield "highest risk first", "risk-first"
@@ -102,7 +140,7 @@ class Ordering:
 
     def _favouring(self, waits: _Waits) -> _Orders:
         yield "oldest first, with head starts", self._tuned(waits, self._head_starts)
-        for spread, manner in _SPREADS.items():
+        for spread, manner in () if self._orderly else _SPREADS.items():
             words = f"{manner}, with some districts or categories favoured"
             yield words, self._tuned(waits, partial(_chances, spread))
 

@@ -1,5 +1,6 @@
 """Rates that a flow reveals: of arrival, of service, of going on and of being dropped."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -67,22 +68,18 @@ def recent(flow: Flow) -> Any:
     return np.arange(flow.end) >= flow.end - YEAR
 
 
-def busy_days(served: Any, waiting: Any) -> Any:
-    """Mark the days on which staff had work all day.
-
-    Those waiting at dawn, and half of the day's new cases, were more than 9 days in 10 get through.
-    """
-    at_dawn = np.concatenate([[0], waiting[:-1]])
-    return (at_dawn + waiting + served) / 2 >= max(np.quantile(served[-YEAR:], 0.9), 1)
+def busy_days(served: Any, work: Any) -> Any:
+    """Mark the days on which staff had work all day: more than 9 days in 10 get through."""
+    return work >= max(np.quantile(served[-YEAR:], 0.9), 1)
 
 
-def service_rhythm(flow: Flow, served: Any, waiting: Any) -> Rhythm:
+def service_rhythm(flow: Flow, served: Any, work: Any) -> Rhythm:
     """Return how capacity varies, from the busy days, or from all if few were busy.
 
     A weekday that is seldom busy may be closed, or have time to spare. It counts as its own best
     days, up to a busy day's throughput.
     """
-    busy, counts = busy_days(served, waiting), served.astype(float)
+    busy, counts = busy_days(served, work), served.astype(float)
     worked = served[busy & recent(flow) & (served > 0)]
     if len(worked) < _FEWEST_BUSY_DAYS:
         return Rhythm.of(flow, served, np.ones(flow.end, bool))
@@ -93,17 +90,30 @@ def service_rhythm(flow: Flow, served: Any, waiting: Any) -> Rhythm:
     return Rhythm.of(flow, counts, busy)
 
 
-def capacity(flow: Flow, rhythm: Rhythm, served: Any, waiting: Any) -> tuple[float, bool]:
+def capacity(flow: Flow, rhythm: Rhythm, served: Any, work: Any) -> tuple[float, bool]:
     """Return slots a day, and whether busy days revealed them. If not, take a best day's."""
     open_days = recent(flow) & (rhythm.daily > 0)
-    busy = busy_days(served, waiting) & open_days
+    busy = busy_days(served, work) & open_days
     if busy.sum() >= _FEWEST_BUSY_DAYS:
         return rhythm.level(served, busy), True
     best = np.quantile(served[open_days], 0.95)
     return max(best, 1.25 * rhythm.level(served, recent(flow))), False
 
 
-def last_call(visits: Visits) -> float:
+def opening_hours(flow: Flow) -> Iterator[float]:
+    """Yield the hour at which each stage serves its day's cases.
+
+    That is after the stage before, so that a case can pass both in a day. Where cases wait
+    overnight, it is just after midnight, and ahead of the stage before.
+    """
+    hour = 0.0
+    for number, visits in enumerate(flow.visits):
+        at_dawn = 0.01 * (len(flow.visits) - number)
+        hour = round(at_dawn if visits.overnight else max(_last_call(visits), hour + 0.01), 2)
+        yield hour
+
+
+def _last_call(visits: Visits) -> float:
     """Return the hour by which nearly all cases that were served the same day had joined.
 
     Where the log has no times of day, or few such cases, it is late in the evening.

@@ -28,8 +28,11 @@ class Replay:
         new = flow.cases[flow.cases["reported"] >= self.first].sort_values("reported")
         self.rows = new.index.to_numpy()
         """The flow's cases that are played, in order. They follow the backlog in any times."""
+        # A report with no time of day must not catch the dawn turn of a stage that would keep it.
+        earliest = np.floor(new["reported"]) + flow.visits[0].overnight / 24
         incidents = new[["district", "category"]].assign(
-            time=pd.Timestamp(flow.start) + pd.to_timedelta(new["reported"], unit="D"),
+            time=pd.Timestamp(flow.start)
+            + pd.to_timedelta(new["reported"].clip(earliest), unit="D"),
             risk=new["risk"] if hindsight else np.nan,
         )
         log = Log(incidents.set_axis("case-" + new.index.astype("str")), pd.DataFrame())
@@ -52,9 +55,9 @@ def at_real_throughput(flow: Flow, fitted: Flow, settings: PipelineSettings) -> 
     period, stages = Period.of(settings, None), {}
     for visits, before in zip(flow.visits, fitted.visits, strict=True):
         stage = settings.stages[visits.name]
-        served, waiting = visits.daily(flow.end)
+        served, work = visits.workload(flow.end)
         first, factors = (period.start - flow.start).days, period.factors(stage)
-        daily, busy = served[first:], busy_days(served, waiting)[first:]
+        daily, busy = served[first:], busy_days(served, work)[first:]
         slots: Any = 1
         if isinstance(stage.slots, dict):
             usual = per_day(before.served, fitted.end)[-YEAR:].mean() / factors.mean()

@@ -32,7 +32,7 @@ _ALWAYS = [
     Note(
         "unknowable",
         "whether closed means fixed",
-        "A case counts as done when the log says that it reached the last stage.",
+        "A case counts as done when the log says that it passed the last stage.",
     ),
 ]
 
@@ -42,6 +42,8 @@ class Twin:
     draft: Draft
     chosen: Explanation
     tried: list[Explanation]
+    ambiguous: bool
+    """Whether the log cannot tell favouritism from separate teams."""
 
     @classmethod
     def of(cls, evidence: Evidence, flow: Flow) -> Self:
@@ -53,14 +55,16 @@ class Twin:
                     f"{flow.date(flow.end)}, too few to fit. Use a longer log, or fewer stages."
                 )
         draft = Draft(flow, reporting_rates(evidence.reports, flow.end))
-        return cls(draft, *Ordering(draft).explain())
+        ordering = Ordering(draft)
+        chosen, tried = ordering.explain()
+        return cls(draft, chosen, tried, ordering.ambiguous(chosen, tried))
 
     def settings(self, days: int) -> PipelineSettings:
         """Return a run that carries on from the end of the flow."""
         return self.draft.settings(self.draft.flow.end, days, self.chosen.by_district)
 
     def notes(self) -> list[Note]:
-        how = f"{self.chosen.order.capitalize()}: the best of {len(self.tried)} that were replayed."
+        how = f"{self.chosen.order.capitalize()}: the simplest that explains the log."
         order = Note("fitted", "order of service", how)
         return [*self.draft.notes(self.chosen.by_district), order, *_ALWAYS]
 

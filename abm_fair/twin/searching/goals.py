@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, field_validator, model_validator
 
 from abm_fair.errors import InputError
 from abm_fair.settings import Days, Settings
@@ -33,6 +33,17 @@ class Goals(Settings):
     seed: Annotated[int, Field(ge=0)]
     tuning_reps: Annotated[int, Field(ge=1, le=1000)]
     reps: Annotated[int, Field(ge=2, le=1000)]
+
+    @field_validator("cost", "slots_per_person", mode="before")
+    @classmethod
+    def _amounts(cls, table: Any) -> Any:
+        for stage, amount in table.items() if isinstance(table, dict) else ():
+            if not pd.to_numeric(str(amount), errors="coerce") > 0:
+                raise ValueError(
+                    f"{stage}={amount} needs a number above 0, with no commas, spaces or units, "
+                    "such as 70000 or 2.5."
+                )
+        return table
 
     @model_validator(mode="after")
     def _check(self) -> Self:

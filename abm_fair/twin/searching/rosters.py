@@ -40,9 +40,8 @@ class RosterSearch:
         smallest, rungs = self._ladder()
         rows = [{"roster": "today", **self._score(fresh, {})}]
         for hires in {describe(each): each for each in rungs}.values():
-            name = "smallest adequate" if hires == smallest else "other"
             if hires == smallest or describe(hires):
-                rows.append({"roster": name, **self._score(fresh, hires)})
+                rows.append({"roster": _name(hires, smallest), **self._score(fresh, hires)})
         table = pd.DataFrame(rows).sort_values("cost", kind="stable", ignore_index=True)
         return self.payroll.hired(smallest) if smallest else None, table
 
@@ -91,10 +90,14 @@ class RosterSearch:
         }
 
     def _shares(self, cases: pd.DataFrame) -> Any:
-        """Return a run's share resolved in time, by district. One with no cases has met it."""
-        reported, resolved = cases["reported"].to_numpy(), cases["resolved"].to_numpy()
+        """Return each district's share done in time, of the cases that were not declined.
+
+        A district with no such case has met the target.
+        """
+        reported, done = cases["reported"].to_numpy(), cases["done"].to_numpy()
+        declined = np.isnan(done) & cases["resolved"].notna().to_numpy()
         followed = (reported >= self.first) & (reported <= self.last)
-        shares = by_district(cases, resolved - reported <= self.within, followed)
+        shares = by_district(cases, done - reported <= self.within, followed & ~declined)
         return np.nan_to_num(shares, nan=1)
 
     def _growth(self, cases: pd.DataFrame) -> int:
@@ -137,3 +140,10 @@ class RosterSearch:
     def _one_fewer(self, hires: Hires) -> Iterable[Hires]:
         teams = sorted(hires, key=self.payroll.wage, reverse=True)
         return ({**hires, t: hires[t] - 1} for t in teams if hires[t] > self._fewest[t])
+
+
+def _name(hires: Hires, smallest: Hires | None) -> str:
+    if smallest is None:
+        return "largest tried"
+    more = sum(hires.values()) - sum(smallest.values())
+    return f"adequate {'plus' if more > 0 else 'less'} {abs(more)}" if more else "smallest adequate"
