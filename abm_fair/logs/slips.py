@@ -56,7 +56,7 @@ def require_order(history: History) -> None:
     for (since, before), (stage, after) in pairwise(times.items()):
         early = np.sum(after < np.where(after % 1 == 0, np.floor(before), before))
         late, both = np.sum(after > before), np.sum(~np.isnan(after - before))
-        if early >= max(_FEWEST_REVERSED, 9 * late, both / 4):
+        if early >= _FEWEST_REVERSED and early >= 9 * late and early >= both / 4:
             raise InputError(
                 f"The stage {stage!r} is dated before {since!r} in {early:,} of the {both:,} cases "
                 "that have both. Give the stages in the order in which they happen."

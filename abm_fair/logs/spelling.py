@@ -24,6 +24,8 @@ def column_key(name: str) -> str:
 
 def tidy(text: str) -> str:
     """Return a label without odd spaces and characters, and ``10306.0`` as ``10306``."""
+    if text.isascii() and text.isalnum():
+        return text
     text = " ".join(unicodedata.normalize("NFKC", text).translate(_UNPRINTABLE).split())
     return re.sub(r"^(\d+)\.0+$", r"\1", text)
 

@@ -131,7 +131,8 @@ def _stage_name(source: str) -> str:
 def _dates(text: pd.Series) -> pd.Series:
     """Return a column's dates if nearly all of its cells are written as dates, or else none."""
     text = text.where(text.str.contains(r"\d[-/. ]\w+[-/., ]+\d"))
-    found = max((read_dates(text)[order] for order in ORDERS), key=pd.Series.count)
+    read = read_dates(text)
+    found = max((read[order] for order in ORDERS), key=pd.Series.count)
     return found.where(~is_placeholder(found) & (found.count() >= 0.9 * text.count()))
 
 

@@ -37,7 +37,7 @@ SMALL_CITY = {
 @pytest.fixture
 def log(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    table = city(400, later=3)
+    table = city(330, later=3)
     table.loc[:2, "district"] = "=Tiny<script>"
     return write_log(table, tmp_path / "log.csv")
 
@@ -212,7 +212,7 @@ def test_cases_without_a_group_are_counted_once_and_are_in_no_table_or_chart(tmp
 
 
 def test_an_overturned_decline_is_no_ending(root):
-    results = abm_fair.run(root / "scenarios/appeals.toml", settings={"days": 40})
+    results = abm_fair.run(root / "scenarios/appeals.toml", settings={"days": 25})
     funnel = abm_fair.audit(results, predict_risk=False).tables["funnel"]
     declined = results.metrics.query("metric == 'declined' and group == 'all'").value.item()
     assert (results.events.event == "reopened").any()

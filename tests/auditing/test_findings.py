@@ -76,3 +76,10 @@ def test_a_wait_that_is_unknown_says_why_in_the_report():
     table = pd.DataFrame({"report": [0, 80.0], "work": np.nan, "district": [*"AB"]})
     shares = abm_fair.audit(history(table, 100)).page().headline[1].data
     assert shares["within 90 days"][1] == "no case was followed for so long"
+
+
+def test_where_all_waits_outlast_the_horizon_findings_open_with_who_got_there():
+    table = pd.DataFrame({"report": 0.0, "work": [5, 5, 5, np.nan], "district": [*"AABB"]})
+    first = abm_fair.audit(history(table, 6)).page().findings[0]
+    assert first.startswith("By the end of the log, 100%")
+    assert "against 50%" in first

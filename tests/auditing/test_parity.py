@@ -7,8 +7,11 @@ from made_up import cases, city, history, row
 from scipy.stats import false_discovery_control
 
 import abm_fair
+from abm_fair.api.questions import ask, cases_of
 from abm_fair.auditing import parity
 from abm_fair.auditing.design import Design
+from abm_fair.logs.cases import Log
+from abm_fair.logs.options import LogOptions
 
 INSPECTION = {"since": "report", "stage": "inspection"}
 
@@ -97,7 +100,9 @@ def two_queues(load, seed, days=730, rate=4):
             done.append(max(time, free[0]) + work)
             heapq.heapreplace(free, done[-1])
         parts.append(pd.DataFrame({"report": report, "inspection": done, "district": district}))
-    return cases(pd.concat(parts, ignore_index=True), days)
+    seen = history(pd.concat(parts, ignore_index=True).query("report <= @days"), days)
+    log = Log(seen, pd.DataFrame(), LogOptions(group="district"), [])
+    return cases_of(log, ask(log))
 
 
 def test_identical_queues_fool_the_plain_error_but_not_ours():

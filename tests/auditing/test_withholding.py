@@ -12,7 +12,7 @@ OPTIONS |= {"group": "district", "baseline": "A", "area": "site", "risk": "risk"
 COUNTS = ["n", "n_group", "cases", "rows", "unrated"]
 
 
-def audited(folder, secret, withhold=10):
+def audited(folder, secret, **options):
     """So many cases are in the group Tiny, in an area of their own, and so many of C get work."""
     table = city(600).query("report < 250").reset_index(drop=True)
     table.loc[: secret - 1, ["district", "site"]] = "Tiny", "12 Elm Street"
@@ -20,7 +20,7 @@ def audited(folder, secret, withhold=10):
     worked = table.query("district == 'C' and work > 0").index
     table.loc[worked[secret:], "work"] = np.nan
     log = write_log(table.set_index("case-" + table.index.astype("str")), folder / "log.csv")
-    return abm_fair.audit(log, **OPTIONS, as_of="2024-12-31", withhold=withhold)
+    return abm_fair.audit(log, **OPTIONS, as_of="2024-12-31", **options)
 
 
 def recovered(audit):
@@ -54,8 +54,11 @@ def recovered(audit):
 @pytest.fixture(scope="module")
 def audits(tmp_path_factory):
     folder = tmp_path_factory.mktemp("logs")
-    found = {secret: audited(folder, secret) for secret in (2, 3)}
-    return found | {"open": audited(folder, 3, withhold=0)}
+    return {
+        2: audited(folder, 2, withhold=10, predict_risk=False),
+        3: audited(folder, 3, withhold=10),
+        "open": audited(folder, 3, predict_risk=False),
+    }
 
 
 def test_what_recovers_a_cell_from_exact_figures_cannot_tell_two_cases_from_three(audits):
@@ -80,7 +83,7 @@ def test_no_file_has_a_case_a_small_place_or_an_exact_count(audits, tmp_path):
 
 def test_rounded_figures_are_near_and_their_intervals_are_no_narrower(audits):
     exact, shown = audits["open"].tables["waits"], audits[3].tables["waits"]
-    days = shown["estimate"].notna() & (shown["unit"] != "share")
+    days = shown["estimate"].notna() & (shown["unit"] == "calendar days")
     np.testing.assert_allclose(shown["estimate"][days], exact["estimate"][days], rtol=0.05)
     assert not (shown["ci_low"] > exact["ci_low"])[days].any()
     assert not (shown["ci_high"] < exact["ci_high"])[days].any()

@@ -71,7 +71,7 @@ def _waits(view: View) -> Iterator[str]:
     if spans.max() >= max(0.01, 2 * spans[shown].sum()):
         shown.append(spans.index[spans >= 0.99 * spans.max()][0])
     if shown:
-        yield " ".join(_within(view, each, waits[days == each]) for each in shown)
+        yield " ".join(_shares(view, f"Within {view.lasting(d)}", waits[days == d]) for d in shown)
     elif (means := waits[waits["measure"] == "restricted_mean"])["estimate"].round(6).nunique() > 1:
         best, *_, worst = means.itertuples()
         yield (
@@ -79,12 +79,16 @@ def _waits(view: View) -> Iterator[str]:
             f"{amount(best, view.days)} for {view.goal}, against {amount(worst)} "
             f"{view.within(worst.group, again=True)}."
         )
+    else:
+        ever = view.of_drawn(view["funnel"][view["funnel"]["event"] == view.stages[-1]])
+        if (ever := _sizeable(ever, "n"))["estimate"].nunique() > 1:
+            yield _shares(view, "By the end of the log", ever.sort_values("estimate"))
 
 
-def _within(view: View, days: float, shares: pd.DataFrame) -> str:
+def _shares(view: View, when: str, shares: pd.DataFrame) -> str:
     worst, *_, best = shares.itertuples()
     return (
-        f"Within {view.lasting(days)}, {with_interval(best, percent)} of cases "
+        f"{when}, {with_interval(best, percent)} of cases "
         f"{view.within(best.group)} reached {view.goal}, against "
         f"{with_interval(worst, percent)} {view.within(worst.group, again=True)}."
     )

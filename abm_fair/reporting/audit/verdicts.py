@@ -40,9 +40,10 @@ def _whom(view: View, tests: pd.DataFrame) -> str:
     if view.grouping.by_number:
         return ""
     terms = tests["term"].unique()
-    names = [view.within(term) for term in terms[:_MOST_NAMED]]
-    if len(terms) > _MOST_NAMED:
-        names.append(f"in {count(len(terms) - _MOST_NAMED, 'other group')}")
+    named = terms[:_MOST_NAMED] if len(terms) > _MOST_NAMED + 1 else terms
+    names = [view.within(term) for term in named]
+    if len(named) < len(terms):
+        names.append(f"in {len(terms) - len(named)} other groups")
     return f" for cases {' and '.join(filter(None, [', '.join(names[:-1]), names[-1]]))}"
 
 
