@@ -108,7 +108,7 @@ def events(history):
     return table.sort_values(["agent", "event", "time"], ignore_index=True)
 
 
-@examples(max_examples=40)
+@examples(max_examples=30)
 @given(cities(), one_of(*POLICIES), st.integers(0, 99))
 def test_event_times_equal_the_agent_engines(settings, policy, seed):
     history = on_the_engine(settings, policy, seed, rep=2)

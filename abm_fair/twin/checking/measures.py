@@ -44,8 +44,8 @@ def check(
     given = at_real_throughput(flow, past, settings)
     runs = [(OBSERVED, flow, cut)]
     for rep in range(_REPS):
-        for source, each in [(TWIN, settings), (GIVEN, given)]:
-            replay = Replay(flow, settings, rep, hindsight=source == GIVEN)
+        blind = Replay(flow, settings, rep)
+        for source, replay, each in [(TWIN, blind, settings), (GIVEN, blind.in_hindsight(), given)]:
             runs.append((source, _as_flow(flow, replay, replay.times(policy, each)), cut))
     backlog = _backlogs([run for run in runs if run[0] != GIVEN])
     runs += [(PAST, past, 0), *([(LAST_YEAR, past, cut - YEAR)] if cut > YEAR else [])]

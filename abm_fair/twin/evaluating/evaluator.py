@@ -1,9 +1,10 @@
 """The compiled evaluator: the pipeline's event times without its agents, to the last bit."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from math import inf
-from typing import Any
+from typing import Any, Self
 
 import networkx as nx
 import numpy as np
@@ -128,6 +129,15 @@ class Evaluator:
         return Times(
             self._facts, self._reported, joined, started, finished, done, declined, dropped, end
         )
+
+    def knowing(self, risk: Any) -> Self:
+        """Return a copy with the same luck, whose incidents have these risks where not NaN."""
+        other = copy(self)
+        risk = np.where(np.isnan(risk), self._facts["risk"], risk)
+        other._incidents = self._incidents.assign(risk=risk)
+        other._facts = self._facts | {"risk": risk}
+        other.known_risk, other.goes_on = other._judge()
+        return other
 
     def _judge(self) -> tuple[list[Any], Any]:
         """Return the risk known before each stage and after the last, and who would pass each."""

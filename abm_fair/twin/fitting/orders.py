@@ -59,7 +59,7 @@ class Ordering:
         self._first = first = max(flow.end - YEAR, 0)
         self._settings = lambda teams: draft.settings(first, flow.end - first, teams)
         pooled = self._settings(())
-        self._replays = [Replay(flow, pooled, rep, hindsight=True) for rep in range(2)]
+        self._replays = [Replay(flow, pooled, rep).in_hindsight() for rep in range(2)]
         rows = self._replays[0].rows
         self._cases = flow.cases.iloc[rows]
         self._real = self._scale(

@@ -1,6 +1,7 @@
 """A flow's real reports, played through a twin."""
 
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,14 +17,10 @@ from abm_fair.twin.fitting.rates import YEAR, busy_days
 
 
 class Replay:
-    """One replication of the settings, with the flow's reports from their start on.
+    """One replication of the settings, with the flow's reports from their start on."""
 
-    With `hindsight`, each case also has the risk and the decisions that the flow shows for it.
-    """
-
-    def __init__(
-        self, flow: Flow, settings: PipelineSettings, rep: int, *, hindsight: bool
-    ) -> None:
+    def __init__(self, flow: Flow, settings: PipelineSettings, rep: int) -> None:
+        self._flow = flow
         self.first = (Period.of(settings, None).start - flow.start).days
         new = flow.cases[flow.cases["reported"] >= self.first].sort_values("reported")
         self.rows = new.index.to_numpy()
@@ -33,14 +30,22 @@ class Replay:
         incidents = new[["district", "category"]].assign(
             time=pd.Timestamp(flow.start)
             + pd.to_timedelta(new["reported"].clip(earliest), unit="D"),
-            risk=new["risk"] if hindsight else np.nan,
+            risk=np.nan,
         )
         log = Log(incidents.set_axis("case-" + new.index.astype("str")), pd.DataFrame())
         self._evaluator = Evaluator(settings, rep=rep, log=log)
         self.played = slice(sum(len(batch.ages) for batch in settings.backlog), None)
-        for goes_on, visits in zip(self._evaluator.goes_on, flow.visits, strict=True):
-            known = hindsight & ~np.isnan(visits.served[self.rows])
+
+    def in_hindsight(self) -> Self:
+        """Return a copy in which each case has the risk and the decisions that the flow shows."""
+        other, flow = copy(self), self._flow
+        backlog = np.full(self.played.start, np.nan)
+        risk = np.concatenate([backlog, flow.cases["risk"].to_numpy(float)[self.rows]])
+        other._evaluator = self._evaluator.knowing(risk)
+        for goes_on, visits in zip(other._evaluator.goes_on, flow.visits, strict=True):
+            known = ~np.isnan(visits.served[self.rows])
             goes_on[self.played][known] = visits.passed[self.rows][known]
+        return other
 
     def times(self, policy: str, settings: PipelineSettings | None = None) -> Times:
         return self._evaluator.times(policy, settings)
