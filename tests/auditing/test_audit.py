@@ -13,7 +13,10 @@ from markupsafe import escape
 
 import abm_fair
 from abm_fair import InputError
+from abm_fair.api.questions import ask, cases_of
+from abm_fair.auditing import waits
 from abm_fair.logs.options import LogOptions
+from abm_fair.logs.simulated import as_log
 
 FLAGS = "--id id --stage report --stage inspection --stage work --closed declined --risk risk"
 BRIEF = "--id id --stage report --stage inspection --group district"
@@ -84,7 +87,7 @@ def test_a_folder_has_the_report_and_rebuilds_it_and_its_options_repeat_the_audi
 
 
 def test_a_folder_with_other_files_is_left_alone(log, cli):
-    refused = cli(f"audit log.csv {BRIEF} --out .")
+    refused = cli(f"audit log.csv {BRIEF} --to 2024-02-01 --out .")
     assert refused.status == 2
     assert [path.name for path in log.parent.iterdir()] == ["log.csv"]
 
@@ -204,7 +207,7 @@ def test_cases_without_a_group_are_counted_once_and_are_in_no_table_or_chart(tmp
     table = city(600).drop(columns="risk")
     table.loc[:49, "district"] = None
     log = write_log(table, tmp_path / "log.csv")
-    audit = abm_fair.audit(log, group="district", id="id", stages=OPTIONS["stages"])
+    audit = abm_fair.audit(log, group="district", stages={stage: stage for stage in STAGES[:2]})
     assert audit.tables["rows"].query("fate == 'set aside'").rows.sum() == 50
     assert audit.parity.n.max() == 550
     drawn = [chart.data.group for chart in audit.page().charts if "group" in chart.data]
@@ -213,7 +216,8 @@ def test_cases_without_a_group_are_counted_once_and_are_in_no_table_or_chart(tmp
 
 def test_an_overturned_decline_is_no_ending(root):
     results = abm_fair.run(root / "scenarios/appeals.toml", settings={"days": 25})
-    funnel = abm_fair.audit(results, predict_risk=False).tables["funnel"]
+    log = as_log(results.history(), LogOptions())
+    funnel = waits.funnel(cases_of(log, ask(log)))
     declined = results.metrics.query("metric == 'declined' and group == 'all'").value.item()
     assert (results.events.event == "reopened").any()
     assert funnel.query("event == 'declined' and group == 'all'").cases.item() == declined
