@@ -1,7 +1,7 @@
 """The manual is run: each page's commands and programs, in order, in an empty folder.
 
 A block whose first line is ``# NAME.ext`` is saved as that file. Blocks marked ``console`` are
-shown but not run.
+slow or need the reader's own files, so their commands are only parsed.
 """
 
 import re
@@ -9,6 +9,9 @@ import shlex
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
+
+from abm_fair.cli import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -49,6 +52,20 @@ def follow(line, cli):
     assert result.status == (1 if line.endswith("# exits 1") else 0), (line, result.err)
     if target:
         Path(target).write_text(result.out, encoding="utf-8")
+
+
+def test_commands_that_are_not_run_have_real_flags():
+    texts = [text for page in PAGES for language, text in blocks(page) if language == "console"]
+    lines = "".join(texts).replace("\\\n", " ").splitlines()
+    commands = [
+        shlex.split(line, comments=True)[1:] for line in lines if line.startswith("abm-fair")
+    ]
+    for words in commands:
+        command = get_command(app)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        command.make_context(command.name, words)
+    assert len(commands) > 5
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -78,7 +78,12 @@ def keys(name, annotation):
 
 def commands(name, command):
     yield name
-    yield from (f"{name} {flag}" for p in command.params for flag in p.opts if flag[0] == "-")
+    yield from (
+        f"{name} {flag}"
+        for p in command.params
+        for flag in p.opts + p.secondary_opts
+        if flag[0] == "-"
+    )
     for word, inner in getattr(command, "commands", {}).items():
         yield from commands(f"{name} {word}", inner)
 
