@@ -1,8 +1,11 @@
+import gc
 import shlex
 import sys
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
+import duckdb
 import pytest
 from hypothesis import settings
 
@@ -10,6 +13,8 @@ from abm_fair.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+gc.set_threshold(50_000)  # As the command does.
 
 ROOT = Path(__file__).parents[1]
 
@@ -26,6 +31,13 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the reference data in ../shared is not here")
     return folder
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_database():
+    """Starting DuckDB takes longer than reading a test's log. Tests in new processes start it."""
+    with duckdb.connect() as database, patch("duckdb.connect", lambda **_: database.cursor()):
+        yield
 
 
 class Exit(NamedTuple):

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -28,7 +29,12 @@ class Output(ABC):
         self._write(Path(folder))
         remove_report(Path(folder))
         if report:
-            self.page().write(Path(folder))
+            self._shown.write(Path(folder))
 
     def _repr_html_(self) -> str:
-        return self.page().for_notebook()
+        return self._shown.for_notebook()
+
+    @cached_property
+    def _shown(self) -> Page:
+        """The page, made once for the folder, the terminal and a notebook."""
+        return self.page()

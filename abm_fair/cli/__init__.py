@@ -1,5 +1,6 @@
 """The ``abm-fair`` command: thin wrappers that import the scientific stack only when they run."""
 
+import gc
 import sys
 from io import TextIOWrapper
 
@@ -39,6 +40,7 @@ def _options(version: bool = typer.Option(False, "--version", help="Show the ver
 
 def main() -> None:
     """Exit with 0 when done, 1 when a check that was asked for failed, and 2 on bad input."""
+    gc.set_threshold(50_000)  # At the default, collecting takes a fifth of the time of imports.
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # So that `new > file` is right in any locale.
     try:

@@ -1,6 +1,5 @@
 from unittest.mock import patch
 
-import duckdb
 import pytest
 
 
@@ -8,13 +7,6 @@ import pytest
 def small_samples():
     """Wording a thousand timelines would take longer than most of these audits."""
     with patch("abm_fair.reporting.audit.sample.MOST_PEOPLE", 20):
-        yield
-
-
-@pytest.fixture(autouse=True, scope="module")
-def one_database():
-    """Starting DuckDB would take longer than reading one of these logs."""
-    with duckdb.connect() as database, patch("duckdb.connect", lambda **_: database.cursor()):
         yield
 
 

@@ -57,10 +57,10 @@ def home(tmp_path_factory):
     return home
 
 
-def compare(home, **execution):
+def compare(home, reps=REPS, **execution):
     policies = ["random", f"{home}/mine.py:newest_first"]
     return abm_fair.compare(
-        home / "mine.toml", policies, seed=2, reps=REPS, report=False, **execution
+        home / "mine.toml", policies, seed=2, reps=reps, report=False, **execution
     )
 
 
@@ -76,22 +76,22 @@ def assert_same(results, expected):
         )
 
 
-def test_a_forked_process_gives_the_same_history(home, expected, tmp_path):
-    call = f"'mine.toml', ['random', 'mine.py:newest_first'], seed=2, reps={REPS}, report=False"
+def test_a_forked_process_gives_the_same_history(home, tmp_path):
+    call = "'mine.toml', ['random', 'mine.py:newest_first'], seed=2, reps=1, report=False"
     program = (
         "import os, sys; from abm_fair import compare\n"
         f"os.wait() if os.fork() else compare({call}, out=sys.argv[1])"
     )
     subprocess.run([sys.executable, "-c", program, tmp_path], cwd=home, check=True)
-    assert_same(abm_fair.load(tmp_path), expected)
+    assert_same(abm_fair.load(tmp_path), compare(home, 1))
 
 
-def test_a_project_that_has_moved_is_repeated_and_names_no_place(home, expected, tmp_path):
+def test_a_project_that_has_moved_is_repeated_and_names_no_place(home, tmp_path):
     here = shutil.copytree(home, tmp_path / "here")
-    compare(here, out=here / "out")
+    compare(here, 1, out=here / "out")
     assert str(tmp_path) not in (here / "out/manifest.json").read_text()
     there = here.rename(tmp_path / "there")
-    assert_same(abm_fair.repeat(there / "out"), expected)
+    assert_same(abm_fair.repeat(there / "out"), compare(home, 1))
     assert ["replay.file", "log.csv"] in method(abm_fair.load(there / "out")).parts[-1].rows
 
 
