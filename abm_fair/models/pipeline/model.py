@@ -25,6 +25,7 @@ from abm_fair.models.pipeline.service.stages import Desk
 from abm_fair.models.pipeline.settings import PipelineSettings
 
 _BATCH = 4096
+_Rows = Iterator[tuple[Any, ...]]
 
 
 class Pipeline(World):
@@ -60,7 +61,9 @@ class Pipeline(World):
         self._open_desks(sites, demand.incidents)
         names = pd.Index(demand.incidents["name"], dtype=object)
         self._describe(sites, demand.incidents, names)
-        self.clock.process(self._play(demand.incidents.assign(name=names), demand.reports))
+        self.clock.process(
+            self._play(*_in_turn(demand.incidents.assign(name=names), demand.reports))
+        )
         for storm in settings.storms:
             self.clock.process(self._strike(storm))
 
@@ -180,12 +183,9 @@ class Pipeline(World):
                 if site.district in districts:
                     site.mark(event)
 
-    def _play(self, table: pd.DataFrame, reports: pd.DataFrame) -> Steps:
+    def _play(self, arising: _Rows, reporting: _Rows) -> Steps:
         """Let each incident arise, and each resident report, when the time comes."""
         clock, sites, categories = self.clock, self.sites, list(self.settings.categories)
-        arising = _rows(table, "arose", "name", "key", "site", "category", "risk")
-        reports = reports.sort_values("time", kind="stable")
-        reporting = _rows(reports, "time", "incident", "resident", "resolve")
         incidents: list[Incident] = []
         arose, name, key, site, category, risk = next(arising)
         yield clock.at(0.0)
@@ -205,7 +205,14 @@ class Pipeline(World):
             incident.site.residents[resident].report(incident, time, resolve)
 
 
-def _rows(table: pd.DataFrame, *columns: str) -> Iterator[tuple[Any, ...]]:
+def _in_turn(incidents: pd.DataFrame, reports: pd.DataFrame) -> tuple[_Rows, _Rows]:
+    """Keep only the columns that are played, so that the rest of both tables can be freed."""
+    arising = _rows(incidents, "arose", "name", "key", "site", "category", "risk")
+    reports = reports.sort_values("time", kind="stable")
+    return arising, _rows(reports, "time", "incident", "resident", "resolve")
+
+
+def _rows(table: pd.DataFrame, *columns: str) -> _Rows:
     """Go through a table a few thousand rows at a time, and end on a row that never comes."""
     arrays = [table[column].to_numpy() for column in columns]
     batches = (
