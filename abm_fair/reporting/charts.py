@@ -150,7 +150,7 @@ def dots(
             axes.axvline(reference, color=GREY, linewidth=1)
         axes.set_yticks(range(len(names)), map(str, names))
         axes.set(ylim=(len(names) - 0.5, -0.5), xlabel=x_label)
-        axes.locator_params(axis="x", nbins=5)
+        axes.locator_params(axis="x", nbins=4, steps=[1, 2, 5, 10])
         axes.grid(axis="y", visible=False)
     legend(figure)
 

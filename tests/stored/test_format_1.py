@@ -29,7 +29,7 @@ def test_its_manifest_gives_the_same_history_again():
     pd.testing.assert_frame_equal(again.events[stored.events.columns], stored.events)
 
 
-@pytest.mark.parametrize("name", ["comparison", "audit", "fit", "search", "check"])
+@pytest.mark.parametrize("name", ["comparison", "sweep", "audit", "fit", "search", "check"])
 def test_each_kind_of_folder_keeps_every_figure_and_gives_its_report(tmp_path, name):
     abm_fair.load(FOLDER / name).save(tmp_path)
     for file in (FOLDER / name).glob("*.csv"):
