@@ -115,8 +115,9 @@ def _is_code(value: Any) -> bool:
 def _source(code: Any) -> str:
     try:
         return inspect.getsource(code)
-    except (OSError, TypeError):  # Code typed at a prompt has no source.
-        return ""
+    except (OSError, TypeError):  # A notebook keeps the source of methods, but not of their class.
+        members = vars(code).values() if inspect.isclass(code) else ()
+        return "".join(map(_source, filter(inspect.isfunction, members)))
 
 
 def _sources(path: Path) -> list[str]:

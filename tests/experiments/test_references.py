@@ -1,3 +1,4 @@
+import linecache
 import runpy
 import sys
 from importlib import import_module
@@ -5,6 +6,7 @@ from importlib import import_module
 import pytest
 
 import abm_fair
+from abm_fair.experiments.references import fingerprint
 
 
 def test_a_users_file_imports_those_beside_it_and_a_change_there_is_noticed(tmp_path):
@@ -57,3 +59,12 @@ def test_a_script_may_change_its_calls_but_not_its_classes(tmp_path, monkeypatch
         run(WORLD.replace("speed = 1", "speed = 2"), 3)
     with pytest.raises(abm_fair.InputError, match="Bank was a Python object"):
         abm_fair.repeat(tmp_path / "out")
+
+
+def test_an_edited_method_of_a_notebooks_class_is_noticed(monkeypatch):
+    def cell(text):
+        monkeypatch.setitem(linecache.cache, "<cell>", (0, None, text.splitlines(True), "<cell>"))
+        exec(compile(text, "<cell>", "exec"), names := {"__name__": "__main__"})
+        return fingerprint(names["Bank"])
+
+    assert cell(WORLD) == cell(WORLD) != cell(WORLD.replace('"teller"', '"clerk"'))

@@ -57,4 +57,5 @@ def test_a_ledger_still_verifies_and_its_rules_keep_their_fingerprint():
     assert ledger.verify(FOLDER / "bank.pub") == 1
     assert proofs.verify(FOLDER / "proof.json", FOLDER / "bank.pub", None)
     books = Rulebook.of(FOLDER / "rules.toml"), from_xacml(FOLDER / "policy.xml")
+    assert [rule.has_exception for rule in books[0].rules] == [True, False, False]
     assert {book.fingerprint for book in books} == {ledger.entries()[0]["rules"]}
