@@ -169,3 +169,10 @@ def test_a_takeover_says_that_earlier_decisions_stand():
         "decisions stand"
         in abm_fair.compare(Auction, [flat, dearer], takeover=1, reps=1).page().caveats[0]
     )
+
+
+def test_a_curve_may_have_two_rows_at_one_time():
+    class Doubled(Auction):
+        series: ClassVar = {"Spending": lambda history: pd.concat([path(history)] * 2)}
+
+    assert "until 5 Jan" in abm_fair.compare(Doubled, [dearer, flat], reps=2).page().findings[-1]

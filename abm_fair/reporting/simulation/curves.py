@@ -52,7 +52,7 @@ def reversals(results: Experiment) -> Iterator[str]:
     unit = "" if time.start is not None else f" {time.unit}"
     changes = _changes(_series(results), baseline)
     for (title, policy, line), rows in changes.groupby(["series", "policy", "line"], sort=False):
-        for crossing in crossings(rows.pivot(index="time", columns="rep", values="value")):
+        for crossing in crossings(rows.pivot_table("value", "time", "rep")):
             first, then = ("lower", "higher") if crossing.rising else ("higher", "lower")
             yield (
                 f"{title} ({line}): {first} under {policy} than under {baseline} until "

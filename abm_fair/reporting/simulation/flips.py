@@ -9,6 +9,8 @@ from abm_fair.experiments.crossings import crossings
 from abm_fair.reporting.simulation.measures import Measure
 from abm_fair.reporting.wording import group, sentence, settings, with_interval
 
+_MOST_LINES = 25
+
 
 def flips(measure: Measure, metrics: pd.DataFrame, keys: list[str]) -> Iterator[str]:
     """Say at what value of the first of `keys` a ranking turns, at each value of the others.
@@ -18,7 +20,7 @@ def flips(measure: Measure, metrics: pd.DataFrame, keys: list[str]) -> Iterator[
     """
     x, *others = keys
     rows = metrics[metrics["metric"] == measure.metric]
-    if rows[x].dtype.kind not in "iuf":
+    if rows[x].dtype.kind not in "iuf" or rows[others].nunique().prod() > _MOST_LINES:
         return
     for _, part in rows.groupby(others, sort=False) if others else [(None, rows)]:
         total, held = part["group"] == "all", settings(part[others].iloc[0])

@@ -127,7 +127,8 @@ def _charts(measure: Measure, rows: pd.DataFrame, keys: list[str], grid: bool) -
     """Draw a grid as lines along its first setting, and a hypercube as dots against each."""
     title, others = sentence(measure.label), keys[1:] if grid else []
     policy = ["policy"] if rows["policy"].nunique() > 1 or not others else []
-    arms = [", ".join(filter(None, [*r[policy], settings(r[others])])) for _, r in rows.iterrows()]
+    parts = [*(rows[p] for p in policy), *(f"{key}=" + rows[key].map(setting) for key in others)]
+    arms = [", ".join(row) for row in zip(*parts, strict=True)]
     rows = rows.assign(arm=arms).drop(columns=["note", "text"])
     whole, groups = rows.dropna(subset="measure"), rows[rows["measure"].isna()]
     titles = ("Gap: " + whole["group"]).mask(_total(whole), _TOTAL)
@@ -165,9 +166,8 @@ class _Lines:
     def __call__(self, figure: "Figure", data: pd.DataFrame) -> None:
         if data[self.x].dtype.kind in "iuf":
             data = data.sort_values(self.x, kind="stable")
-        look: Any = {"marker": "o", "markersize": 4} | (
-            {} if self.joined else {"linestyle": "none"}
-        )
+        look: dict[str, Any] = {} if self.joined else {"linestyle": "none"}
+        look |= {"marker": "o", "markersize": 4}
         look |= {"line": self.line, "panel": self.panel, "share_y": self.panel == "arm"}
         charts.lines(figure, data, x=self.x, x_label=self.x, y_label="", **look)
         for axes in figure.axes:
