@@ -96,7 +96,7 @@ def write_manifest(folder: Path, kind: str, contents: Mapping[str, Any]) -> None
     versions = {"python": python_version()} | {name: version(name) for name in _PACKAGES}
     manifest = {"format": FORMAT, "kind": kind, "versions": versions, **contents}
     manifest = _moved(
-        manifest, {file: _relative(file, folder) for file in contents.get("files", ())}
+        manifest, {file: relative(file, folder) for file in contents.get("files", ())}
     )
     write_text(folder / MANIFEST, json.dumps(manifest, indent=2, default=str) + "\n")
 
@@ -117,7 +117,8 @@ def read_manifest(place: Path) -> dict[str, Any]:
     return _moved(manifest, files)
 
 
-def _relative(file: str, folder: Path) -> str:
+def relative(file: str, folder: Path) -> str:
+    """Return the path from a folder to one of the user's files."""
     if Path(file).anchor != folder.resolve().anchor:  # Another drive, which no path leads to.
         return file
     return Path(os.path.relpath(file, folder.resolve())).as_posix()

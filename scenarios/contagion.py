@@ -109,7 +109,7 @@ def people(history):
     return table[table["kind"] == "person"]
 
 
-per_person = partial(Definition, unit="share", among="people", bounds=(0, 1))
+per_person = partial(Definition, unit="share", among="people")
 
 
 @defines(

@@ -1,6 +1,5 @@
 """Searching a pipeline for better policies and rosters."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -77,10 +76,8 @@ def _file(name: str) -> str:
 
 
 def _from(folder: Path, manifest: Mapping[str, Any]) -> dict[str, str]:
-    """Return the path from a folder to each of the user's files that is on its drive."""
-    folder = folder.resolve()
-    near = (file for file in manifest["files"] if Path(file).anchor == folder.anchor)
-    return {file: Path(os.path.relpath(file, folder)).as_posix() for file in near}
+    """Return the path from a folder to each of the user's files."""
+    return {file: folders.relative(file, folder) for file in manifest["files"]}
 
 
 def _moved(toml: str, moves: Mapping[str, str]) -> str:

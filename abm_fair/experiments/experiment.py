@@ -147,6 +147,12 @@ class Experiment:
                 found |= replication.definitions
         return found
 
+    @cached_property
+    def _start(self) -> pd.Timestamp | None:
+        arms = {arm: each for (arm, _), each in self._replications.items()}
+        starts = {replication.start for replication in arms.values()}
+        return starts.pop() if len(starts) == 1 else None
+
     def _summarised(self, values: pd.DataFrame, *more: str) -> pd.DataFrame:
         by = [name for name in ("point", "policy", "metric", "group", *more) if name in values]
         return self._with_varied(summarise(values, by))
@@ -194,9 +200,7 @@ def definitions_of(experiment: Experiment) -> dict[str, Definition]:
 
 def start_of(experiment: Experiment) -> pd.Timestamp | None:
     """Return the date at time 0, if every arm has the same one."""
-    arms = {arm: each for (arm, _), each in experiment._replications.items()}
-    starts = {replication.start for replication in arms.values()}
-    return starts.pop() if len(starts) == 1 else None
+    return experiment._start
 
 
 def labels(manifest: Mapping[str, Any], key: Key) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """The options that say how a file is a log, and how it is to be audited."""
 
-import os
 from collections.abc import Mapping
 from datetime import date
 from os import PathLike
@@ -9,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
+from abm_fair.folders import relative
 from abm_fair.history import HIDDEN
 from abm_fair.logs.overrides import override
 from abm_fair.settings import Days, Settings
@@ -140,11 +140,10 @@ class LogOptions(Settings):
 
     def seen_from(self, folder: Path) -> Self:
         """Return a copy to be saved in a folder, which names files from there."""
-        folder = folder.resolve()
         files = {
-            name: Path(os.path.relpath(path, folder))
+            name: Path(relative(str(path), folder))
             for name in _FILES
-            if (path := getattr(self, name)) and path.anchor == folder.anchor
+            if (path := getattr(self, name))
         }
         return self.model_copy(update=files)
 

@@ -28,7 +28,6 @@ def threshold(history: History) -> float:
             unit="share",
             among="applications, those of the open rounds included",
             higher_is_better=True,
-            bounds=(0, 1),
         ),
         "burden": Definition(
             "cost for the eligible to reach the threshold, per application",

@@ -23,7 +23,6 @@ _count = partial(Definition, unit="incidents", among="incidents at all sites", b
             unit="share",
             among="each site's incidents; sites without any are left out",
             higher_is_better=False,
-            bounds=(0, 1),
         ),
         "infeasible_steps": _count(
             "steps in which the policy could not meet its constraint",

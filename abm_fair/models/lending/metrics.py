@@ -13,7 +13,7 @@ _POINTS = 50
 _PERCENTILES = (10, 50, 90)
 
 _count = partial(Definition, among="applications", bounds=(0, None))
-_share = partial(Definition, unit="share", higher_is_better=True, bounds=(0, 1))
+_share = partial(Definition, unit="share", higher_is_better=True)
 _money = partial(Definition, unit="money", among="its loans that have ended", higher_is_better=True)
 
 

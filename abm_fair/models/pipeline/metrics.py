@@ -18,7 +18,7 @@ _UNRECOVERED = "some runs had not recovered by their end, so the true date is la
 _HORIZON = 30
 
 _count = partial(Definition, unit="cases", among="new cases", bounds=(0, None))
-_share = partial(Definition, unit="share", among="new cases", higher_is_better=True, bounds=(0, 1))
+_share = partial(Definition, unit="share", among="new cases", higher_is_better=True)
 _days = partial(Definition, unit="days", higher_is_better=False, bounds=(0, None))
 
 

@@ -24,6 +24,8 @@ _CAPTION = (
 
 def frontier(results: Experiment, leading: list[Measure]) -> list[Chart]:
     """Set the first total that has a better side against each gap, or else each other total."""
+    if len(results.policies) < _FEWEST_POLICIES:
+        return []
     signed = {each.metric: each for each in leading if each.higher_is_better is not None}
     metrics = results.metrics[results.metrics["metric"].isin([each.metric for each in leading])]
     spans = widest(metrics, per_policy=True).query("widest_in == policy").assign(group=None)
@@ -33,7 +35,7 @@ def frontier(results: Experiment, leading: list[Measure]) -> list[Chart]:
     table = table.dropna(subset="estimate").drop(columns=["n", "note"])
     totals = table[(table["group"] == "all") & table["metric"].isin(signed)]
     utility = next((signed[name] for name in signed if name in {*totals["metric"]}), None)
-    if not utility or len(results.policies) < _FEWEST_POLICIES:
+    if not utility:
         return []
     is_utility, are_gaps = totals["metric"] == utility.metric, table["group"].isna()
     costs = table[are_gaps] if are_gaps.any() else totals[~is_utility]
